@@ -1,5 +1,6 @@
 """The test that ends every fit: the model against each plain score, on links held out."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -57,7 +58,7 @@ class _Checked(NamedTuple):
 
     fold: Fold
     snapshot: Snapshot
-    judged: np.ndarray  # those on which the model and the plain scores are compared
+    judged: np.ndarray  # those on which the model and every plain score are compared
     sources: np.ndarray  # those that calibrate
     weight: np.ndarray  # for each node, how many nodes it stands for
 
@@ -70,7 +71,7 @@ def check(
         _Checked(
             fold,
             snapshot,
-            _judged(fold, _RIVAL_SOURCES // len(staged), rng),
+            sample(_linked_sources(fold), _RIVAL_SOURCES // len(staged), rng),
             *_weighted_sources(fold, _IDLE_SOURCES // len(staged), rng),
         )
         for fold, snapshot in staged
@@ -81,7 +82,11 @@ def check(
         lists = [_lists(ranker, each, runner) for each in checks]
     else:
         lists = [_lists(ranker, each, runner) for each in checks]
-        quality = _compare(quality, checks, lists, runner)
+        quality = _compare(quality, checks, lists, ranking.HEURISTICS, runner)
+        if quality.ranked_by != MODEL:
+            # One of eight often leads a small sample by luck, so it must lead on all sources too.
+            whole = [each._replace(judged=_linked_sources(each.fold)) for each in checks]
+            quality = _compare(quality, whole, lists, [quality.ranked_by], runner)
         if quality.ranked_by != MODEL:
             ranker = replace(ranker, heuristic=quality.ranked_by)
             lists = [_lists(ranker, each, runner) for each in checks]
@@ -94,16 +99,20 @@ def check(
 
 
 def _compare(
-    quality: Quality, checks: list[_Checked], lists: list[Lists], runner: Runner
+    quality: Quality,
+    checks: list[_Checked],
+    lists: list[Lists],
+    names: Sequence[str],
+    runner: Runner,
 ) -> Quality:
     ours = _ndcg(checks, lists)
-    found = Runner(runner.threads).map(_rival_ndcg, (checks,), ranking.HEURISTICS, "")
-    rivals = dict(zip(ranking.HEURISTICS, found, strict=True))
+    found = Runner(runner.threads).map(_rival_ndcg, (checks,), names, "")
+    rivals = dict(zip(names, found, strict=True))
     best = max(rivals, key=lambda name: rivals[name].mean())
-    # The best of several noisy figures is too high, so it must lead by its standard error.
     lead = rivals[best] - ours
     return replace(
         quality,
+        lists=len(ours),
         model=float(ours.mean()),
         heuristic=best,
         heuristic_ndcg=float(rivals[best].mean()),
@@ -120,9 +129,9 @@ def _ndcg(checks: list[_Checked], lists: list[Lists]) -> np.ndarray:
     )
 
 
-def _judged(fold: Fold, count: int, rng: np.random.Generator) -> np.ndarray:
+def _linked_sources(fold: Fold) -> np.ndarray:
     """Plain scores have nothing for a node with no links, which would flatter the model."""
-    return sample(fold.sources[fold.split.visible.links.both.degrees[fold.sources] > 0], count, rng)
+    return fold.sources[fold.split.visible.links.both.degrees[fold.sources] > 0]
 
 
 def _weighted_sources(
