@@ -15,8 +15,7 @@ import rustworkx as rx
 from neolink.algorithms.components import number_by_size
 from neolink.links import Links
 
-# Looser than neolink's, which favours the peers.
-TOLERANCE = 1e-8
+TOLERANCE = 1e-10  # where neolink's iterations stop too
 
 
 class Call(NamedTuple):

@@ -167,8 +167,8 @@ def _measure_defaults(bench: Bench, dataset: str, graph: nl.Graph) -> None:
 
 
 def _fresh(graph: nl.Graph) -> nl.Graph:
-    """The same edge rows in new `Links`, which have derived nothing from them yet."""
-    return graph.with_links(replace(graph.links))
+    """As `Graph.from_edges` leaves it: with its adjacency, and nothing else derived."""
+    return graph.with_links(replace(graph.links).indexed())
 
 
 def _part(graph: nl.Graph, size: int) -> nl.Graph:

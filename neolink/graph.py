@@ -105,7 +105,7 @@ class Graph:
         counts = {"self-loops": len(source) - len(links.events.source), **(dropped or {})}
         return cls(
             keys,
-            links,
+            links.indexed(),
             pd.DataFrame(index=keys.index) if nodes is None else _align(nodes, keys),
             Rules.default(links),
             dropped={cause: count for cause, count in counts.items() if count},

@@ -29,7 +29,7 @@ class Adjacency(NamedTuple):
 
     @property
     def degrees(self) -> np.ndarray:
-        return np.diff(self.indptr)
+        return self.indptr[1:] - self.indptr[:-1]
 
     def neighbors(self, node: int) -> np.ndarray:
         return self.indices[self.indptr[node] : self.indptr[node + 1]]
@@ -118,6 +118,11 @@ class Links:
             ids.sort()
         source, target = split_pair_ids(ids)
         return cls(n, directed, events._replace(source=source, target=target), n_users)
+
+    def indexed(self) -> "Links":
+        """These links, with their adjacency built."""
+        _ = self.out, self.into, self.both
+        return self
 
     def keep(self, events: np.ndarray) -> "Links":
         """The same nodes with only the events that a mask marks."""

@@ -5,6 +5,7 @@ from collections import deque
 from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing
+from itertools import pairwise
 from types import ModuleType
 from typing import Any, ParamSpec, TypeVar, cast
 
@@ -41,8 +42,9 @@ def split_by_work(
     """
     if len(items) == 0:
         return []
-    chunk = np.cumsum(np.broadcast_to(work, len(items)), dtype=np.float64) // per_chunk
-    return np.split(items, np.flatnonzero(np.diff(chunk)) + 1)
+    chunk = np.floor(np.cumsum(np.broadcast_to(work, len(items))) / per_chunk)
+    ends = [0, *(np.flatnonzero(chunk[1:] != chunk[:-1]) + 1).tolist(), len(items)]
+    return [items[start:stop] for start, stop in pairwise(ends)]
 
 
 def _available_cores() -> int:

@@ -3,97 +3,99 @@
 import numpy as np
 
 from neolink.algorithms.degree import degree
-from neolink.links import Links
+from neolink.algorithms.inlining import inlined
+from neolink.links import Adjacency, Links
 from neolink.parallel import Runner, kernel, split_by_work
 
 _LOOKUPS_PER_CHUNK = 1e7
+_BLOCK = 4  # Rows are read in blocks, so that the processor foresees where most of them end.
 
 
 def clustering(links: Links, runner: Runner) -> np.ndarray:
     """The share of a node's pairs of neighbours that are linked, in any direction."""
-    source, target = links.source, links.target
-    if links.directed:
-        rows = np.repeat(np.arange(links.n, dtype=np.int32), links.both.degrees)
-        once = rows < links.both.indices
-        source, target = rows[once], links.both.indices[once]
-    degrees = links.both.degrees if links.directed else degree(links)
-    low, high = _point_at_hubs(source.view(np.uint32), target.view(np.uint32), degrees)
-    indptr, indices = _group(low, high, links.n, False)
-    lookups = np.diff(indptr).astype(np.int64) ** 2 + 8  # roughly, as neighbours' rows are alike
+    if links.bipartite:
+        return np.zeros(links.n)
+    degrees = links.both.degrees
+    rows = _point_at_hubs(*_unsigned(links.both), degrees)
+    lengths = rows[2]
+    # Taking rows of one length together spares more mispredicted ends.
+    nodes = np.argsort(np.minimum(lengths, 32).astype(np.uint8), kind="stable")
+    nodes = nodes[np.count_nonzero(lengths < 2) :].astype(np.uint32)
+    lookups = (lengths.take(nodes) + _BLOCK) ** 2  # roughly, as neighbours' rows are alike
     per_chunk = max(min(lookups.sum() / 4, _LOOKUPS_PER_CHUNK), 20 * links.n, 1e6)
-    chunks = split_by_work(np.arange(links.n, dtype=np.uint32), lookups, per_chunk)
-    triangles = sum(runner.map(_count_triangles, (indptr, indices), chunks, "Clustering"))
-    return triangles / np.maximum(degrees * (degrees - 1) / 2, 1)
+    chunks = split_by_work(nodes, lookups, per_chunk)
+    triangles = sum(runner.map(_count_triangles, rows, chunks, "Clustering"))
+    return 2 * triangles / np.maximum(degrees * (degrees - 1), 1)
 
 
 def core_number(links: Links) -> np.ndarray:
     """The largest k that puts the node in a subgraph of degrees (in plus out) k or more."""
-    ends = links.source.view(np.uint32), links.target.view(np.uint32)
-    indptr, indices = _group(*ends, links.n, True)
-    return _peel(indptr, indices, np.diff(indptr).astype(np.int32))
+    sides = _unsigned(links.out), _unsigned(links.into)
+    return _peel(*sides, links.directed, degree(links).astype(np.int32))
+
+
+def _unsigned(rows: Adjacency) -> tuple[np.ndarray, np.ndarray]:
+    """Unsigned indices spare numba a test for negative ones."""
+    return rows.indptr.view(np.uint64), rows.indices.view(np.uint32)
 
 
 @kernel
 def _point_at_hubs(
-    source: np.ndarray, target: np.ndarray, degrees: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """Each link from its end of lower degree, so that no row is long."""
-    low, high = np.empty_like(source), np.empty_like(source)
-    for link in range(len(source)):
-        u, v = source[link], target[link]
-        low[link] = u if degrees[u] <= degrees[v] else v
-        high[link] = u ^ v ^ low[link]
-    return low, high
+    indptr: np.ndarray, indices: np.ndarray, degrees: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each link in the row of its end of lower degree, so that no row is long.
 
-
-@kernel
-def _group(
-    source: np.ndarray, target: np.ndarray, n: int, both_ways: bool
-) -> tuple[np.ndarray, np.ndarray]:
-    """Compressed rows that are not sorted, and that keep both of two opposite links."""
-    one = np.uint64(1)
-    indptr = np.zeros(n + 1, np.uint64)
-    for link in range(len(source)):
-        indptr[source[link]] += one
-        indptr[target[link]] += np.uint64(both_ways)
+    Returns the rows' starts, entries and lengths. Numbers from n up fill a row's last block.
+    """
+    n, block = len(degrees), np.uint64(_BLOCK)
+    starts, lengths = np.zeros(n + 1, np.uint64), np.empty(n, np.int64)
+    higher, end = np.empty(len(indices) // 2 + _BLOCK * n, np.uint32), np.uint64(0)
     for node in range(n):
-        indptr[node + 1] += indptr[node]
-    indices = np.empty(np.int64(indptr[n]), np.uint32)
-    for link in range(len(source)):
-        u, v = source[link], target[link]
-        indptr[u] -= one
-        indices[indptr[u]] = v
-        if both_ways:
-            indptr[v] -= one
-            indices[indptr[v]] = u
-    return indptr, indices
+        own = degrees[node] << 32 | node
+        for entry in range(indptr[node], indptr[node + 1]):
+            higher[end] = other = indices[entry]
+            end += np.uint64((degrees[other] << 32 | other) > own)
+        for filler in range(_BLOCK - 1):
+            higher[end + np.uint64(filler)] = n + filler
+        lengths[node] = end - starts[node]
+        starts[node + 1] = end = (end + block - np.uint64(1)) // block * block
+    return starts, higher[: np.int64(end)], lengths
 
 
 @kernel
-def _count_triangles(indptr: np.ndarray, indices: np.ndarray, nodes: np.ndarray) -> np.ndarray:
+def _count_triangles(
+    indptr: np.ndarray, indices: np.ndarray, lengths: np.ndarray, nodes: np.ndarray
+) -> np.ndarray:
     """Each node's number of the triangles whose corner of lowest degree is among `nodes`."""
-    triangles = np.zeros(len(indptr) - 1, np.int64)
-    is_neighbor = np.zeros(len(triangles), np.uint8)
+    n, one = len(lengths), np.uint64(1)
+    triangles, is_neighbor = np.zeros(n + _BLOCK, np.int64), np.zeros(n + _BLOCK, np.uint8)
     for node in nodes:
-        for entry in range(indptr[node], indptr[node + 1]):
+        row = range(indptr[node], indptr[node] + np.uint64(lengths[node]))
+        for entry in row:
             is_neighbor[indices[entry]] = 1
-        for entry in range(indptr[node], indptr[node + 1]):
+        for entry in row:
             second = indices[entry]
             found = 0
-            for far in range(indptr[second], indptr[second + 1]):
-                third = indices[far]
-                closes = int(is_neighbor[third])  # Adding zeros beats a branch.
-                triangles[third] += closes
-                found += closes
+            for block in range(indptr[second], indptr[second + one], np.uint64(_BLOCK)):
+                for place in range(_BLOCK):
+                    third = indices[block + np.uint64(place)]
+                    closes = int(is_neighbor[third])  # Adding zeros beats a branch.
+                    triangles[third] += closes
+                    found += closes
             triangles[second] += found
             triangles[node] += found
-        for entry in range(indptr[node], indptr[node + 1]):
+        for entry in row:
             is_neighbor[indices[entry]] = 0
-    return triangles
+    return triangles[:n]
 
 
 @kernel
-def _peel(indptr: np.ndarray, indices: np.ndarray, degrees: np.ndarray) -> np.ndarray:
+def _peel(
+    out: tuple[np.ndarray, np.ndarray],
+    into: tuple[np.ndarray, np.ndarray],
+    directed: bool,
+    degrees: np.ndarray,
+) -> np.ndarray:
     """Remove the nodes of degree 0, then of degree 1 or less, and so on."""
     n = len(degrees)
     core = np.empty(n, np.int64)
@@ -105,7 +107,7 @@ def _peel(indptr: np.ndarray, indices: np.ndarray, degrees: np.ndarray) -> np.nd
         queued = kept = 0
         for place in range(n_left):
             node = left[place]
-            queue[queued] = left[kept] = node
+            queue[np.uint64(queued)] = left[np.uint64(kept)] = node
             queued += degrees[node] == level
             kept += degrees[node] > level
         done = 0
@@ -113,10 +115,27 @@ def _peel(indptr: np.ndarray, indices: np.ndarray, degrees: np.ndarray) -> np.nd
             node = queue[done]
             core[node] = level
             done += 1
-            for entry in range(indptr[node], indptr[node + 1]):
-                neighbor = indices[entry]
-                remaining = degrees[neighbor] - 1
-                degrees[neighbor], queue[np.uint64(queued)] = remaining, neighbor
-                queued += remaining == level
+            queued = _leave(out, node, level, degrees, queue, queued)
+            if directed:
+                queued = _leave(into, node, level, degrees, queue, queued)
         n_left, level = kept, level + 1
     return core
+
+
+@inlined
+def _leave(
+    rows: tuple[np.ndarray, np.ndarray],
+    node: int,
+    level: int,
+    degrees: np.ndarray,
+    queue: np.ndarray,
+    queued: int,
+) -> int:
+    """Take a link from each neighbour, and queue those that fall to `level`."""
+    indptr, indices = rows
+    for entry in range(indptr[node], indptr[np.uint64(node + 1)]):
+        neighbor = indices[entry]
+        remaining = degrees[neighbor] - 1
+        degrees[neighbor], queue[np.uint64(queued)] = remaining, neighbor
+        queued += remaining == level
+    return queued

@@ -5,13 +5,15 @@ Gauss-Seidel sweeps, with Anderson's extrapolation from the last few of them.
 
 import numpy as np
 
+from neolink.algorithms import matrix, simd, vectors
+from neolink.algorithms.inlining import kernel_using
+from neolink.algorithms.matrix import WIDTH, Slices, slice_sums
+from neolink.algorithms.simd import FLOAT_LANES
 from neolink.errors import InputError
-from neolink.links import Adjacency
 from neolink.parallel import kernel
 
 _SWEEPS_REMEMBERED = 5
 _EXTRAPOLATED_SWEEPS = 300
-_LINKS_IN_CACHE = 500_000
 
 
 class DivergenceError(InputError):
@@ -19,75 +21,55 @@ class DivergenceError(InputError):
 
 
 def sum_walks(
-    into: Adjacency,
-    weights: np.ndarray | None,
+    slices: Slices,
     passed_on: np.ndarray,
     start: np.ndarray,
     tolerance: float = 1e-10,
-    order: np.ndarray | None = None,
     most_sweeps: int = 100_000,
 ) -> np.ndarray:
     """The x with x[v] = start[v] + the sum over u -> v of weight(u, v) * passed_on[u] * x[u].
 
-    It stops when a sweep changes x by less than `tolerance` of its sum. Sweeps go through the nodes
-    in `order`, if given.
+    It stops when a sweep changes x by less than `tolerance` of its sum.
     """
-    # Unsigned indices spare numba a test for negative ones.
-    rows = into.indptr.view(np.uint64), into.indices.view(np.uint32)
-    order = (_alike_together(into) if order is None else order).astype(np.uint32)
+    passed_on, start = slices.by_slot(passed_on), slices.by_slot(start)
     guess = start.copy()
-    results, changes = np.zeros((2, _SWEEPS_REMEMBERED, len(start)))
+    results, changes = np.empty((2, _SWEEPS_REMEMBERED, len(start)))
     products = np.zeros((_SWEEPS_REMEMBERED, _SWEEPS_REMEMBERED))
     for sweep in range(most_sweeps):
-        slot, known = sweep % _SWEEPS_REMEMBERED, min(sweep + 1, _SWEEPS_REMEMBERED)
-        result, change = results[slot], changes[slot]
-        moved, total = _sweep(*rows, weights, order, passed_on, start, guess, result, change)
+        row, known = sweep % _SWEEPS_REMEMBERED, min(sweep + 1, _SWEEPS_REMEMBERED)
+        result = results[row]
+        moved, total = _sweep(*slices[1:], passed_on, start, guess, result, changes[row])
         if not total < 1e150:  # Squares must fit too.
             break
         if moved <= tolerance * total:
-            return np.maximum(result, 0)
+            return np.maximum(slices.by_node(result), 0)
         if sweep >= _EXTRAPOLATED_SWEEPS:  # Plain sweeps are slower, but always converge.
             guess[:] = result
             continue
-        _extrapolate(results, changes, products, slot, known, guess)
+        _extrapolate(results, changes, products, row, known, guess)
     raise DivergenceError("The scores overflow or do not settle. Use a smaller damping or alpha.")
 
 
-def _alike_together(into: Adjacency) -> np.ndarray:
-    """By degree, so that the processor foresees where each row ends, if jumping about is cheap."""
-    if len(into.indices) > _LINKS_IN_CACHE:
-        return np.arange(len(into.indptr) - 1)
-    return np.argsort(np.minimum(into.degrees, 63).astype(np.uint8), kind="stable")
-
-
-@kernel
+@kernel_using(simd, vectors)
 def _extrapolate(
     results: np.ndarray,
     changes: np.ndarray,
     products: np.ndarray,
-    slot: int,
+    newest: int,
     known: int,
     guess: np.ndarray,
 ) -> None:
     """Set `guess` to the mix of the `known` past results whose mixed change is least."""
-    newest = np.zeros(_SWEEPS_REMEMBERED)
-    for node in range(len(guess)):
-        for past in range(_SWEEPS_REMEMBERED):
-            newest[past] += changes[past, node] * changes[slot, node]
-    for past in range(_SWEEPS_REMEMBERED):
-        products[slot, past] = products[past, slot] = newest[past]
-    shares = _best_mix(products, known)
-    for node in range(len(guess)):
-        value = 0.0
-        for past in range(_SWEEPS_REMEMBERED):
-            value += shares[past] * results[past, node]
-        guess[node] = value
+    for past in range(known):
+        products[newest, past] = vectors.dot(changes[past], changes[newest])
+        products[past, newest] = products[newest, past]
+    vectors.mix(_best_mix(products, known), results, guess)
 
 
 @kernel
 def _best_mix(products: np.ndarray, known: int) -> np.ndarray:
     """Shares that add up to 1. The system is positive definite, so elimination needs no pivots."""
-    system, shares = products.copy(), np.zeros(_SWEEPS_REMEMBERED)
+    system, shares = products.copy(), np.zeros(known)
     for row in range(known):
         system[row, row] += 1e-10 * system[row, row] + 1e-300
         shares[row] = 1.0
@@ -107,31 +89,31 @@ def _best_mix(products: np.ndarray, known: int) -> np.ndarray:
     return shares
 
 
-@kernel
+@kernel_using(matrix, simd)
 def _sweep(
-    indptr: np.ndarray,
-    indices: np.ndarray,
+    starts: np.ndarray,
+    senders: np.ndarray,
     weights: np.ndarray | None,
-    order: np.ndarray,
     passed_on: np.ndarray,
     start: np.ndarray,
     guess: np.ndarray,
     result: np.ndarray,
     change: np.ndarray,
 ) -> tuple[float, float]:
-    """One sweep from `guess`, which it overwrites. Returns the sums of `change` and `result`."""
-    for node in range(len(guess)):
-        change[node] = -guess[node]
-        guess[node] *= passed_on[node]
-    moved = total = 0.0
-    for node in order:
-        value = start[node]
-        for entry in range(indptr[node], indptr[node + 1]):
-            sent = guess[indices[entry]]
-            value += sent if weights is None else sent * weights[entry]
-        guess[node] = value * passed_on[node]
-        result[node] = value
-        change[node] += value
-        moved += abs(change[node])
-        total += abs(value)
-    return moved, total
+    """One sweep from `guess`. Returns the absolute sums of `change` and of `result`."""
+    sent = change  # It is free until the end.
+    for slot in range(len(guess)):
+        sent[slot] = guess[slot] * passed_on[slot]
+    for at in range(len(starts) - 1):
+        sums = slice_sums(starts, senders, weights, sent, at)
+        for lane in range(WIDTH):
+            slot = np.uint64(WIDTH * at + lane)
+            result[slot] = value = start[slot] + sums[lane]
+            sent[slot] = value * passed_on[slot]
+    moved = total = simd.repeat(0.0)
+    for part in range(len(guess) // FLOAT_LANES):
+        values = simd.load(result, part)
+        steps = simd.subtract(values, simd.load(guess, part))
+        simd.store(change, part, steps)
+        moved, total = simd.add(moved, simd.absolute(steps)), simd.add(total, simd.absolute(values))
+    return simd.total(moved), simd.total(total)

@@ -4,6 +4,7 @@ import numpy as np
 
 from neolink.algorithms.degree import degree
 from neolink.algorithms.linear import sum_walks
+from neolink.algorithms.matrix import LinkMatrix
 from neolink.links import Links
 
 
@@ -22,12 +23,9 @@ def pagerank(
     """
     if links.n == 0:
         return np.zeros(0)
-    if weighted and links.weight is not None:
-        weights, leaving = links.along_into(links.weight), degree(links, "out", weighted=True)
-    else:
-        weights, leaving = None, degree(links, "out") if links.directed else links.both.degrees
+    leaving = degree(links, "out", weighted)
     passed_on = np.divide(damping, leaving, out=np.zeros(links.n), where=leaving > 0)
     start = np.ones(links.n) if personalization is None else personalization / personalization.max()
     # Walks that end at a dead end restart like all others, so they only change the total.
-    visits = sum_walks(links.into, weights, passed_on, start, tolerance)
+    visits = sum_walks(LinkMatrix.of(links, weighted).sliced(), passed_on, start, tolerance)
     return visits / visits.sum()

@@ -9,9 +9,10 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from neolink.algorithms.best_pairs import Lists, join
+from neolink.algorithms.matrix import LinkMatrix
 from neolink.algorithms.neighborhoods import neighbor_worth
 from neolink.algorithms.pair_groups import split_nodes
-from neolink.algorithms.perron import LinkMatrix, perron_pair
+from neolink.algorithms.perron import perron_pair
 from neolink.algorithms.popularity import Product, first_allowed, queues
 from neolink.algorithms.walk_lists import walk_lists
 from neolink.algorithms.walks import UNBOUNDED, Walk

@@ -1,8 +1,8 @@
 """Short vectors that kernels hold in registers, with one search in each lane.
 
-A vector is one row of a table from `bit_rows` or `float_rows`. The operations are plain LLVM, which
-maps them to whatever the processor has, with the same results everywhere. They work only inside
-kernels, which are declared with `kernel_using(simd)`.
+A vector is one row of a table from `bit_rows` or `float_rows`, or as long a part of a flat array.
+The operations are plain LLVM, which maps them to whatever the processor has, with the same results
+everywhere. They work only inside kernels, which are declared with `kernel_using(simd)`.
 """
 
 from collections.abc import Callable
@@ -114,12 +114,21 @@ def _maximum(builder: Any, left: Any, right: Any) -> Any:
 
 
 add = _lane_by_lane(lambda builder, left, right: builder.fadd(left, right))
+subtract = _lane_by_lane(lambda builder, left, right: builder.fsub(left, right))
 multiply = _lane_by_lane(lambda builder, left, right: builder.fmul(left, right))
 divide = _lane_by_lane(lambda builder, left, right: builder.fdiv(left, right))
 minimum = _lane_by_lane(_minimum)
 maximum = _lane_by_lane(_maximum)
 union = _lane_by_lane(lambda builder, left, right: builder.or_(left, right))
 without = _lane_by_lane(lambda builder, left, right: builder.and_(left, builder.not_(right)))
+
+
+@intrinsic
+def absolute(_: Any, floats: Any) -> Any:
+    def build(_: Any, builder: Any, __: Any, arguments: Any) -> Any:
+        return _maximum(builder, arguments[0], builder.fneg(arguments[0]))
+
+    return floats(floats), build
 
 
 @intrinsic

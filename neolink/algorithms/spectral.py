@@ -4,12 +4,15 @@ from contextlib import suppress
 from typing import Any
 
 import numpy as np
+import scipy.sparse as sp
 
 from neolink.algorithms.degree import degree
 from neolink.algorithms.linear import DivergenceError, sum_walks
-from neolink.algorithms.perron import Eigenpair, LinkMatrix, perron_pair, unit
+from neolink.algorithms.matrix import LinkMatrix
+from neolink.algorithms.perron import Eigenpair, perron_pair, unit
 from neolink.errors import InputError
-from neolink.links import Adjacency, Links
+from neolink.links import Links
+from neolink.parallel import kernel
 
 _KATZ_SHARE_OF_LIMIT = 0.5
 _KATZ_NEAREST_TO_LIMIT = 1 - 1e-9
@@ -59,15 +62,15 @@ def katz_centrality(links: Links, alpha: float | None = None, weighted: bool = T
 
     def walks(factor: float, **options: Any) -> np.ndarray:
         passed_on = np.full(links.n, factor)
-        return unit(sum_walks(links.into, weights, passed_on, np.ones(links.n), **options))
+        return unit(sum_walks(slices, passed_on, np.ones(links.n), **options))
 
-    weights = links.along_into(links.weight) if weighted and links.weight is not None else None
+    matrix = LinkMatrix.of(links, weighted)
+    slices = matrix.sliced()
     if alpha is not None:
         # Scores that each exceed what flows into them prove alpha valid, without the radius.
         with suppress(DivergenceError):
             scores = walks(alpha, most_sweeps=_KATZ_TRIAL_SWEEPS)
-            matrix, scale = _matrix(links, weighted)
-            if (alpha * scale * matrix.times(scores) < _KATZ_NEAREST_TO_LIMIT * scores).all():
+            if (alpha * matrix.times(scores) < _KATZ_NEAREST_TO_LIMIT * scores).all():
                 return scores
     radius = spectral_radius(links, weighted)
     if alpha is None:
@@ -84,11 +87,11 @@ def katz_centrality(links: Links, alpha: float | None = None, weighted: bool = T
 
 def _matrix(links: Links, weighted: bool) -> tuple[LinkMatrix, float]:
     """The links that have any weight, divided by the largest; and that weight."""
-    matrix = LinkMatrix(links.n, links.source, links.target, None, not links.directed)
-    if not weighted or links.weight is None:
+    matrix = LinkMatrix.of(links, weighted)
+    if matrix.weights is None:
         return matrix, 1.0
-    scale = float(links.weight.max(initial=0)) or 1.0
-    weights = links.weight / scale
+    scale = float(matrix.weights.max(initial=0)) or 1.0
+    weights = matrix.weights / scale
     matrix = matrix._replace(weights=weights)
     return (matrix if weights.all() else matrix.keep(weights > 0)), scale
 
@@ -97,13 +100,12 @@ def _within_strong_components(matrix: LinkMatrix) -> tuple[LinkMatrix, np.ndarra
     """The links that lie on a cycle, which alone decide the eigenvalues; and the components."""
     from scipy.sparse.csgraph import connected_components
 
-    indptr = np.searchsorted(matrix.source, np.arange(matrix.n + 1, dtype=np.int32))
-    successors = Adjacency(indptr, matrix.target).matrix()
+    ones, indptr = np.broadcast_to(1.0, len(matrix.source)), _row_starts(matrix.source, matrix.n)
+    successors = sp.csr_array((ones, matrix.target, indptr), shape=(matrix.n, matrix.n))
     count, component = connected_components(successors, connection="strong")
     if count == 1:
         return matrix, component
-    inside = np.repeat(component, np.diff(indptr)) == component.take(matrix.target)
-    return matrix.keep(inside), component
+    return matrix.keep(_ends_alike(matrix.source, matrix.target, component)), component
 
 
 def _directed_pair(matrix: LinkMatrix) -> Eigenpair:
@@ -114,24 +116,22 @@ def _directed_pair(matrix: LinkMatrix) -> Eigenpair:
     radius, vector, converged = pair = _pair_among_linked(cyclic)
     if len(cyclic.source) == len(matrix.source):
         return pair
-    # The other components hold a trace of rounding, which grows more slowly.
-    held, grown = np.bincount(component, vector), np.bincount(component, cyclic.times(vector))
-    leading = (held > 1e-7) & (grown >= (1 - 1e-6) * radius * held)
+    held = np.bincount(component, vector)
+    leading = held > 1e-7
+    if leading.sum() > 1:  # The other components hold a trace of rounding, which grows more slowly.
+        leading &= np.bincount(component, cyclic.times(vector)) >= (1 - 1e-6) * radius * held
     leading[np.argmax(held)] = True
     if leading.sum() > 1:
         leading &= ~_reaches_another(matrix, component, leading)
-    is_solved = leading[component]
-    vector = vector * is_solved
-    into_rest = matrix.keep(~is_solved.take(matrix.target))
-    rest = np.flatnonzero(~is_solved)
-    among = into_rest.sparse()[rest][:, rest]
-    passed_on, inflow = np.full(len(rest), 1 / radius), into_rest.times(vector)[rest] / radius
+    is_rest = ~leading.take(component)
+    vector[is_rest] = 0
+    into_rest = matrix.into(is_rest)
+    inflow = into_rest.times(vector)[is_rest] / radius
+    among = into_rest.keep(is_rest.take(into_rest.source)).renumbered(is_rest)
     # scipy numbers components against the links, so in this order one sweep crosses acyclic parts.
-    order = np.argsort(-component[rest], kind="stable")
+    slices = among.sliced(np.argsort(-component[is_rest], kind="stable"))
     try:
-        vector[rest] = sum_walks(
-            Adjacency.of(among), among.data, passed_on, inflow, _FLOW_TOLERANCE, order
-        )
+        vector[is_rest] = sum_walks(slices, np.full(among.n, 1 / radius), inflow, _FLOW_TOLERANCE)
     except DivergenceError:
         converged = False
     return Eigenpair(radius, unit(vector), converged)
@@ -139,11 +139,8 @@ def _directed_pair(matrix: LinkMatrix) -> Eigenpair:
 
 def _pair_among_linked(cyclic: LinkMatrix) -> Eigenpair:
     """`perron_pair` with shorter vectors: most nodes of a directed graph may lie on no cycle."""
-    linked = np.zeros(cyclic.n, bool)
-    linked[cyclic.source] = True
-    place = np.cumsum(linked, dtype=np.int32) - np.int32(1)
-    source, target = place.take(cyclic.source), place.take(cyclic.target)
-    pair = perron_pair(cyclic._replace(n=int(place[-1]) + 1, source=source, target=target))
+    linked = np.diff(_row_starts(cyclic.source, cyclic.n)) > 0
+    pair = perron_pair(cyclic.renumbered(linked))
     vector = np.zeros(cyclic.n)
     vector[linked] = pair.vector
     return pair._replace(vector=vector)
@@ -157,3 +154,22 @@ def _reaches_another(matrix: LinkMatrix, component: np.ndarray, leading: np.ndar
     feeders = np.unique(matrix.source[leading[destination] & (origin != destination)])
     upstream = np.isfinite(dijkstra(matrix.sparse(), indices=feeders, min_only=True))
     return np.bincount(component, upstream) > 0
+
+
+@kernel
+def _row_starts(source: np.ndarray, n: int) -> np.ndarray:
+    """Where each node's run starts among sorted sources."""
+    starts = np.zeros(n + 1, np.int32)
+    for link in range(len(source)):
+        starts[np.uint32(source[link] + 1)] = link + 1
+    for node in range(n):
+        starts[node + 1] = max(starts[node + 1], starts[node])
+    return starts
+
+
+@kernel
+def _ends_alike(source: np.ndarray, target: np.ndarray, group: np.ndarray) -> np.ndarray:
+    alike = np.empty(len(source), np.bool_)
+    for link in range(len(source)):
+        alike[link] = group[np.uint32(source[link])] == group[np.uint32(target[link])]
+    return alike
