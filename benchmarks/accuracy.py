@@ -12,6 +12,7 @@ from sklearn.metrics import roc_auc_score
 
 import neolink as nl
 from benchmarks.harness import Bench
+from neolink.algorithms.lookup import are_linked
 from neolink.algorithms.ranking import HEURISTICS, Scorer, best_targets, heuristic, within_budget
 from neolink.learn import metrics
 from neolink.learn.link.folds import gainers, sample
@@ -76,7 +77,7 @@ def lift(bench: Bench, dataset: str, kind: list[str]) -> float:
     note = f"NDCG@{K} {ndcg(lists):.4f}; {best} {plain[best]:.4f}"
     bench.figure("lift", dataset, ndcg(lists) / plain[best], 1.03, note=note)
     if not time:
-        hits = metrics.is_hidden(*lists[:2], split.hidden)
+        hits = are_linked(*lists[:2], split.hidden)
         fifths = metrics.calibration(lists[2], hits, np.ones(len(hits)))
         errors = [
             100 * abs(row["score"] / row["hit_rate"] - 1) for row in fifths if row["hits"] >= 100

@@ -1,9 +1,13 @@
-"""Checks of the arguments that measures and pair scores have in common."""
+"""Checks of the arguments that measures, pair scores and models have in common."""
 
 from collections.abc import Collection, Iterable
+from typing import Any
+
+import numpy as np
 
 from neolink.errors import InputError, unknown_name
 from neolink.graph import Graph
+from neolink.ids import distinct
 from neolink.links import Links
 
 
@@ -15,6 +19,13 @@ def links_of(graph: Graph) -> Links:
             "Build one with Graph.from_edges or Graph.from_networkx."
         )
     return graph.links
+
+
+def source_rows(graph: Graph, sources: Any) -> np.ndarray:
+    """The ascending numbers of these keys, or for None of all the nodes that get lists."""
+    if sources is None:
+        return np.flatnonzero(graph.rules.sources)
+    return distinct(graph.keys.rows(sources))
 
 
 def check_names(what: str, given: str | Iterable[str], known: Collection[str]) -> list[str]:

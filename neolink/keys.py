@@ -126,7 +126,8 @@ class Keys:
         if len(self._labels[end]) == 1:
             label = self._labels[end][0]
             known = self.kinds[label]
-            place = rows - int(self._starts[list(self.kinds).index(label)])
+            start = int(self._starts[list(self.kinds).index(label)])
+            place = rows - start if start else rows
             if len(place) == 0 or (place.min() >= 0 and place.max() < len(known)):
                 return known.take(place), False
         return self._plain.take(rows), True

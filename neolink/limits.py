@@ -1,6 +1,6 @@
-"""The sizes that neolink refuses, checked before any work."""
+"""The sizes and numbers that neolink refuses, checked before any work."""
 
-from numbers import Integral
+from numbers import Integral, Real
 
 from neolink.errors import InputError
 
@@ -22,3 +22,9 @@ def check_count(name: str, value: object, limit: int) -> int:
     if isinstance(value, bool) or not isinstance(value, Integral) or not 1 <= int(value) <= limit:
         raise InputError(f"{name} must be a whole number from 1 to {limit:,}, not {value!r}.")
     return int(value)
+
+
+def check_min_score(value: object, probability: bool = True) -> None:
+    if not (isinstance(value, Real) and 0 <= float(value) <= (1 if probability else float("inf"))):
+        wanted = "a probability from 0 to 1" if probability else "a number from 0"
+        raise InputError(f"min_score is {wanted}, not {value!r}.")

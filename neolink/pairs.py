@@ -1,6 +1,7 @@
 """Classic scores of node pairs, and the best unlinked pairs by one of them."""
 
 from collections.abc import Iterable, Iterator
+from functools import partial
 from numbers import Real
 from typing import Any
 
@@ -8,11 +9,11 @@ import numpy as np
 import pandas as pd
 
 from neolink.algorithms import ranking
-from neolink.algorithms.best_pairs import Lists, best_pairs, join, ranks
+from neolink.algorithms.best_pairs import Lists, best_pairs, in_batches, join, ranks
 from neolink.algorithms.katz import MAX_LENGTH, check_finite, katz_scores, katz_walk, plan_katz
 from neolink.algorithms.neighborhoods import OVERLAPS, overlaps, preferential_attachment
 from neolink.algorithms.pair_distances import distances
-from neolink.arguments import check_names, links_of
+from neolink.arguments import check_names, links_of, source_rows
 from neolink.errors import InputError
 from neolink.graph import Graph
 from neolink.keys import Pairs
@@ -108,27 +109,59 @@ def top_pairs(
     """
     k = check_count("k", k, MAX_K)
     n = None if n is None else check_count("n", n, MAX_BEST_PAIRS)
-    links, runner = links_of(graph), Runner(n_jobs, progress, client)
-    rows = np.arange(graph.n_nodes) if sources is None else np.unique(graph.keys.rows(sources))
-    rows = rows[graph.rules.sources[rows]]
-    scorer, attrs = plan_ranking(graph, score, rows, beta, max_length, exact)
+    running = {"n_jobs": n_jobs, "progress": progress, "client": client}
+    plan = _Ranking(graph, score, sources, include_linked, beta, max_length, exact, **running)
+    if n is None:
+        return plan.table(join(plan.lists(plan.sources, k)))
+    best = best_pairs(plan.lists, plan.sources, n, symmetric=not graph.directed)
+    return plan.table(best, np.arange(1, len(best[0]) + 1))
 
-    def lists(sources: np.ndarray, k: int) -> Iterator[Lists]:
-        return ranking.stream_targets(
-            links, graph.rules, scorer, sources, k, runner, include_linked=include_linked
+
+def top_pair_batches(
+    graph: Graph, score: str, k: int, **options: Any
+) -> Iterator[tuple[pd.Index, pd.DataFrame]]:
+    """`top_pairs`' lists a part at a time, with the sources asked about. There is always a part."""
+    k, plan = check_count("k", k, MAX_K), _Ranking(graph, score, **options)
+    for asked, chunks in in_batches(plan.lists(plan.sources, k), plan.sources, graph.n_nodes):
+        yield graph.keys.index[asked], plan.table(join(chunks))
+
+
+class _Ranking:
+    """The options of `top_pairs`, checked and in terms of node numbers."""
+
+    def __init__(
+        self,
+        graph: Graph,
+        score: str,
+        sources: Any = None,
+        include_linked: bool = False,
+        beta: float | None = None,
+        max_length: int | None = None,
+        exact: bool | None = None,
+        **running: Any,
+    ):
+        links, runner = links_of(graph), Runner(**running)
+        self.keys, rules = graph.keys, graph.rules
+        self.sources = source_rows(graph, sources)
+        listed = self.sources[rules.sources[self.sources]]
+        scorer, self.attrs = plan_ranking(graph, score, listed, beta, max_length, exact)
+        self.lists = partial(
+            ranking.stream_targets,
+            links,
+            rules,
+            scorer,
+            runner=runner,
+            include_linked=include_linked,
         )
 
-    if n is None:
-        source, target, value = join(lists(rows, k))
-        rank = ranks(source)
-    else:
-        source, target, value = best_pairs(lists, rows, n, symmetric=not graph.directed)
-        rank = np.arange(1, len(source) + 1)
-    if "beta" in attrs:
-        check_finite(value, attrs["beta"])
-    table = graph.keys.pair_table(source, target, score=value, rank=rank)
-    table.attrs = attrs
-    return table
+    def table(self, lists: Lists, rank: np.ndarray | None = None) -> pd.DataFrame:
+        source, target, value = lists
+        if "beta" in self.attrs:
+            check_finite(value, self.attrs["beta"])
+        rank = ranks(source) if rank is None else rank
+        table = self.keys.pair_table(source, target, score=value, rank=rank)
+        table.attrs = self.attrs
+        return table
 
 
 def plan_ranking(

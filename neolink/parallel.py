@@ -80,7 +80,7 @@ class Runner:
     ) -> Iterator[R]:
         """Lazy: only a few results wait for the caller, so a slow consumer bounds the memory.
 
-        `function` is defined at module level and changes nothing in `shared`.
+        `function` can be pickled, and changes nothing in `shared`.
         """
         if self.client is None:
             results = self._on_threads(function, shared, chunks)

@@ -1,6 +1,6 @@
 """The best n pairs of a whole graph, from its nodes' lists, in memory that follows n."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from typing import TypeAlias
 
 import numpy as np
@@ -13,12 +13,32 @@ Lists: TypeAlias = tuple[np.ndarray, ...]
 
 _LEAST_BUFFER = 100_000
 _FIRST_DEPTH = 16
+_LEAST_ROWS_PER_BATCH = 50_000
 
 
 def join(chunks: Iterable[Lists]) -> Lists:
     """The chunks end to end."""
     columns = tuple(map(np.concatenate, zip(*chunks, strict=True)))
     return columns or (np.zeros(0, np.int32), np.zeros(0, np.int32), np.zeros(0))
+
+
+def in_batches(
+    chunks: Iterable[Lists], sources: np.ndarray, n_nodes: int
+) -> Iterator[tuple[np.ndarray, list[Lists]]]:
+    """The lists of ascending sources, a table's worth at a time, with the sources that each covers.
+
+    There is at least one batch. A table costs a pass over the nodes, so its size follows theirs.
+    """
+    held: list[Lists] = []
+    rows = done = 0
+    for chunk in chunks:
+        held.append(chunk)
+        rows += len(chunk[0])
+        if rows >= max(_LEAST_ROWS_PER_BATCH, n_nodes // 8):
+            end = int(np.searchsorted(sources, chunk[0][-1], side="right"))
+            yield sources[done:end], held
+            held, rows, done = [], 0, end
+    yield sources[done:], held
 
 
 def ranks(source: np.ndarray) -> np.ndarray:

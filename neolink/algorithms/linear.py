@@ -102,8 +102,8 @@ def _sweep(
 ) -> tuple[float, float]:
     """One sweep from `guess`. Returns the absolute sums of `change` and of `result`."""
     sent = change  # It is free until the end.
-    for slot in range(len(guess)):
-        sent[slot] = guess[slot] * passed_on[slot]
+    for part in range(len(guess) // FLOAT_LANES):
+        simd.store(sent, part, simd.multiply(simd.load(guess, part), simd.load(passed_on, part)))
     for at in range(len(starts) - 1):
         sums = slice_sums(starts, senders, weights, sent, at)
         for lane in range(WIDTH):

@@ -119,7 +119,9 @@ def slice_sums(
 
 
 @inlined
-def _sent(senders: np.ndarray, weights: np.ndarray | None, vector: np.ndarray, entry: int) -> float:
+def _sent(
+    senders: np.ndarray, weights: np.ndarray | None, vector: np.ndarray, entry: int | np.uint64
+) -> float:
     return vector[senders[entry]] if weights is None else vector[senders[entry]] * weights[entry]
 
 

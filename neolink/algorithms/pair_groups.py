@@ -8,7 +8,7 @@ import numpy as np
 from neolink.parallel import Runner, kernel, split_by_work
 
 _LEAST_CHUNK_WORK = 1e6
-_MOST_CHUNK_WORK = 5e7
+_MOST_CHUNK_WORK = 1.5e7
 _CHUNKS = 8
 _WORK_PER_PAIR = 20
 

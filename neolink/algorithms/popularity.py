@@ -7,8 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from neolink.algorithms import lookup
+from neolink.algorithms.best_pairs import Lists
+from neolink.algorithms.inlining import kernel_using
+from neolink.algorithms.lookup import is_linked
 from neolink.links import Adjacency
-from neolink.parallel import kernel
 from neolink.rules import Rules
 
 
@@ -19,6 +22,23 @@ class Product(NamedTuple):
     end: np.ndarray
 
 
+class Queuer(NamedTuple):
+    """A product with its `queues`, and the rules of its lists, which leave out `linked`."""
+
+    product: Product
+    queue: Adjacency
+    rules: Rules
+    linked: Adjacency
+
+    def lists(self, k: int, sources: np.ndarray) -> Lists:
+        """Each source's best `k` targets."""
+        start, end = self.product
+        sources = sources[start[sources] > 0]
+        lengths, target = first_allowed(self.queue, self.rules, self.linked, sources, k)
+        source = np.repeat(sources, lengths)
+        return source, target, start[source] * end[target]
+
+
 def queues(end: np.ndarray, rules: Rules) -> Adjacency:
     """For each tenant, the targets with `end` above 0, best first."""
     targets = np.flatnonzero(rules.targets & (end > 0)).astype(np.int32)
@@ -27,25 +47,22 @@ def queues(end: np.ndarray, rules: Rules) -> Adjacency:
     return Adjacency(np.searchsorted(rules.tenant[targets], tenants).astype(np.int64), targets)
 
 
-@kernel
+@kernel_using(lookup)
 def first_allowed(
     queue: Adjacency, rules: Rules, linked: Adjacency, sources: np.ndarray, k: int
 ) -> tuple[np.ndarray, np.ndarray]:
     """The first `k` of each source's queue that it may get: the lengths, and the targets."""
-    skip = np.zeros(len(rules.tenant), np.int32)  # 1 + the source that must skip this node
     lengths, targets = np.zeros(len(sources), np.int64), np.empty(len(sources) * k, np.int32)
     filled = 0
     for row, source in enumerate(sources):
-        skip[source] = source + 1
-        for barred in (linked, rules.banned):
-            for entry in range(barred.indptr[source], barred.indptr[source + 1]):
-                skip[barred.indices[entry]] = source + 1
         tenant = rules.tenant[source]
         for entry in range(queue.indptr[tenant], queue.indptr[tenant + 1]):
             if lengths[row] == k:
                 break
-            if skip[queue.indices[entry]] != source + 1:
-                targets[filled] = queue.indices[entry]
+            target = queue.indices[entry]
+            barred = is_linked(source, target, linked) or is_linked(source, target, rules.banned)
+            if target != source and not barred:
+                targets[filled] = target
                 filled += 1
                 lengths[row] += 1
     return lengths, targets[:filled].copy()

@@ -4,7 +4,7 @@ The heuristics ignore weights and, apart from popularity, direction.
 """
 
 from collections.abc import Iterator
-from typing import NamedTuple, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 
@@ -13,12 +13,12 @@ from neolink.algorithms.matrix import LinkMatrix
 from neolink.algorithms.neighborhoods import neighbor_worth
 from neolink.algorithms.pair_groups import split_nodes
 from neolink.algorithms.perron import perron_pair
-from neolink.algorithms.popularity import Product, first_allowed, queues
-from neolink.algorithms.walk_lists import walk_lists
+from neolink.algorithms.popularity import Product, Queuer, queues
+from neolink.algorithms.walk_lists import Walker
 from neolink.algorithms.walks import UNBOUNDED, Walk
 from neolink.errors import unknown_name
 from neolink.links import Adjacency, Links, pair_ids, split_pair_ids
-from neolink.parallel import Runner
+from neolink.parallel import Runner, kernel
 from neolink.rules import Rules
 
 HEURISTICS = (
@@ -36,34 +36,17 @@ STEP_VISITS = 50_000
 WALK_BUDGET = 1e10  # links followed, over all sources
 
 Scorer: TypeAlias = Walk | Product
+Lister: TypeAlias = Walker | Queuer
 
 _WORK_PER_PLACE = 100
 _LEAST_STEP_VISITS = 1_000
 
 
-class Lister(NamedTuple):
-    """A score with the rules that its lists follow."""
-
-    scorer: Scorer
-    rules: Rules
-    linked: Adjacency
-    queue: Adjacency  # a product's targets in order; empty for a walk
-
-    @classmethod
-    def of(cls, scorer: Scorer, rules: Rules, linked: Adjacency) -> "Lister":
-        if isinstance(scorer, Product):
-            return cls(scorer, rules, linked, queues(scorer.end, rules))
-        return cls(scorer, rules, linked, nobody(len(rules.tenant)))
-
-    def lists(self, k: int, sources: np.ndarray) -> Lists:
-        scorer, rules, linked, queue = self
-        if isinstance(scorer, Product):
-            sources = sources[scorer.start[sources] > 0]
-            lengths, target = first_allowed(queue, rules, linked, sources, k)
-            source = np.repeat(sources, lengths)
-            return source, target, scorer.start[source] * scorer.end[target]
-        lengths, target, score, _ = walk_lists(scorer, rules, linked, queue, sources, k)
-        return np.repeat(sources, lengths), target, score
+def lister(scorer: Scorer, rules: Rules, linked: Adjacency) -> Lister:
+    """What makes the lists of a score, under the rules and without `linked`."""
+    if isinstance(scorer, Product):
+        return Queuer(scorer, queues(scorer.end, rules), rules, linked)
+    return Walker(scorer, rules, linked, nobody(len(rules.tenant)))
 
 
 def heuristic(links: Links, name: str, visits: int = STEP_VISITS) -> Scorer:
@@ -131,7 +114,7 @@ def stream_targets(
         chunks = split_nodes(sources, np.full(len(sources), _WORK_PER_PLACE * k))
     else:
         chunks = walk_chunks(scorer, sources, k)
-    return runner.map(Lister.lists, (Lister.of(scorer, rules, linked), k), chunks, "Ranking")
+    return runner.map(lister(scorer, rules, linked).lists, (k,), chunks, "Ranking")
 
 
 def within_budget(scorer: Scorer, sources: np.ndarray, budget: float) -> tuple[Scorer, str]:
@@ -139,7 +122,11 @@ def within_budget(scorer: Scorer, sources: np.ndarray, budget: float) -> tuple[S
     if isinstance(scorer, Product):
         return scorer, ""
     walk = scorer._replace(visits=UNBOUNDED)
-    if len(walk.steps) == 1 or walk_work(walk)[sources].sum() <= budget:
+    links, widest = len(walk.adjacency.indices), int(walk.adjacency.degrees.max(initial=0))
+    plainly_cheap = len(walk.steps) == 1 or (
+        len(walk.steps) == 2 and links * (widest + 1) <= budget
+    )
+    if plainly_cheap or walk_work(walk)[sources].sum() <= budget:
         return walk, ""
     affordable = budget / len(sources) / (len(walk.steps) - 1)
     visits = int(np.clip(round(affordable, -3), _LEAST_STEP_VISITS, STEP_VISITS))
@@ -156,7 +143,7 @@ def scores_at(scorer: Scorer, source: np.ndarray, target: np.ndarray, runner: Ru
     asked = Adjacency.from_pairs(*split_pair_ids(ids), n)
     no_lists = Rules(np.zeros(n, bool), np.zeros(n, bool), np.zeros(n, np.int32), nobody(n))
     chunks = walk_chunks(scorer, np.flatnonzero(asked.degrees).astype(np.int32), 0)
-    answers = runner.map(_answer_chunk, (scorer, no_lists, asked), chunks, "Scoring")
+    answers = runner.map(Walker(scorer, no_lists, nobody(n), asked).answers, (), chunks, "Scoring")
     return np.concatenate([np.zeros(0), *answers])[place]
 
 
@@ -166,12 +153,12 @@ def nobody(n: int) -> Adjacency:
 
 def walk_work(walk: Walk) -> np.ndarray:
     """For each source, an upper bound on the links that its walk follows."""
-    matrix, most = walk.adjacency.matrix(), min(len(walk.adjacency.indices), 2 * walk.visits)
-    paths = work = walk.adjacency.degrees.astype(np.float64)
+    most = min(len(walk.adjacency.indices), 2 * walk.visits)
+    paths = work = walk.adjacency.degrees
     for _ in walk.steps[1:]:
-        paths = np.minimum(matrix @ paths, most)
+        paths = np.minimum(_row_sums(*walk.adjacency, paths), most)
         work = work + paths
-    return work
+    return work.astype(np.float64)
 
 
 def walk_chunks(walk: Walk, sources: np.ndarray, k: int) -> list[np.ndarray]:
@@ -187,5 +174,12 @@ def _undirected_radius(both: Adjacency) -> float:
     return perron_pair(matrix.keep(source < both.indices)).value
 
 
-def _answer_chunk(walk: Walk, rules: Rules, asked: Adjacency, sources: np.ndarray) -> np.ndarray:
-    return walk_lists(walk, rules, rules.banned, asked, sources, 0)[3]
+@kernel
+def _row_sums(indptr: np.ndarray, indices: np.ndarray, values: np.ndarray) -> np.ndarray:
+    sums = np.empty(len(values), np.int64)
+    for node in range(len(values)):
+        total = 0
+        for entry in range(np.uint64(indptr[node]), np.uint64(indptr[node + 1])):
+            total += values[np.uint32(indices[entry])]
+        sums[node] = total
+    return sums

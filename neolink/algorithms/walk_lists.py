@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from neolink.algorithms import selection, simd, walks
+from neolink.algorithms.best_pairs import Lists
 from neolink.algorithms.inlining import inlined, kernel_using
 from neolink.algorithms.selection import SPARE_ROWS, take_best
 from neolink.algorithms.simd import FLOAT_LANES
@@ -30,21 +31,46 @@ class _Scratch(NamedTuple):
         return cls(trail, by_visit.ravel(), tables, np.arange(n, dtype=np.int32))
 
 
-def walk_lists(
-    walk: Walk, rules: Rules, linked: Adjacency, asked: Adjacency, sources: np.ndarray, k: int
-) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-    """Each source's best `k` targets that the rules allow, apart from `linked`.
+class Walker:
+    """A walk with the rules of its lists, which leave out `linked`.
 
-    Returns the lists' lengths, their targets and scores end to end, and the scores of the
-    sources' rows of `asked`.
+    Scratch is as large as the graph, so what one call has used and cleared waits for the next.
     """
-    lengths = np.zeros(len(sources), np.int64)
-    targets, scores = np.empty(len(sources) * k, np.int32), np.empty(len(sources) * k)
-    answers = np.empty((asked.indptr[sources + 1] - asked.indptr[sources]).sum())
-    restricted = bool(rules.tenant.any() or not rules.targets.all())
-    scratch, results = _Scratch.of(len(walk.start)), (lengths, targets, scores, answers)
-    filled = _fill(walk, rules, restricted, linked, asked, sources, k, scratch, results)
-    return lengths, targets[:filled].copy(), scores[:filled].copy(), answers
+
+    def __init__(self, walk: Walk, rules: Rules, linked: Adjacency, asked: Adjacency):
+        self._given = walk, rules, linked, asked
+        self._restricted = bool(rules.tenant.any() or not rules.targets.all())
+        self._idle: list[_Scratch] = []
+
+    def __reduce__(self) -> tuple[type, tuple[Walk, Rules, Adjacency, Adjacency]]:
+        return Walker, self._given
+
+    def lists(self, k: int, sources: np.ndarray) -> Lists:
+        """Each source's best `k` targets."""
+        lengths, target, score = self._run(sources, k, np.empty(0))
+        return np.repeat(sources, lengths), target, score
+
+    def answers(self, sources: np.ndarray) -> np.ndarray:
+        """The scores of the sources' rows of `asked`."""
+        indptr = self._given[3].indptr
+        answers = np.empty((indptr[sources + 1] - indptr[sources]).sum())
+        self._run(sources, 0, answers)
+        return answers
+
+    def _run(self, sources: np.ndarray, k: int, answers: np.ndarray) -> tuple[np.ndarray, ...]:
+        walk, rules, linked, asked = self._given
+        try:
+            scratch = self._idle.pop()
+        except IndexError:
+            scratch = _Scratch.of(len(walk.start))
+        lengths = np.zeros(len(sources), np.int64)
+        targets, scores = np.empty(len(sources) * k, np.int32), np.empty(len(sources) * k)
+        results = lengths, targets, scores, answers
+        filled = _fill(walk, rules, self._restricted, linked, asked, sources, k, scratch, results)
+        self._idle.append(scratch)
+        if 2 * filled < len(targets):  # A view would keep the unused part alive.
+            return lengths, targets[:filled].copy(), scores[:filled].copy()
+        return lengths, targets[:filled], scores[:filled]
 
 
 @kernel_using(selection, simd, walks)

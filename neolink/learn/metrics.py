@@ -6,6 +6,7 @@ import numpy as np
 from scipy.special import stdtrit
 
 from neolink.algorithms.best_pairs import ranks
+from neolink.algorithms.lookup import are_linked
 from neolink.links import Adjacency
 
 LIST_METRICS = ("ndcg", "precision", "recall", "mrr")
@@ -30,13 +31,6 @@ class Scored(NamedTuple):
     group: np.ndarray  # below JACKKNIFE_GROUPS; pairs that may depend on each other share one
 
 
-def is_hidden(source: np.ndarray, target: np.ndarray, hidden: Adjacency) -> np.ndarray:
-    """Whether each pair is a hidden link."""
-    if len(source) == 0:
-        return np.zeros(0, bool)
-    return hidden.matrix(np.ones(len(hidden.indices), bool))[source, target]
-
-
 def list_metrics(
     source: np.ndarray, target: np.ndarray, hidden: Adjacency, sources: np.ndarray, k: int
 ) -> dict[str, np.ndarray]:
@@ -46,7 +40,7 @@ def list_metrics(
     with no hidden link gets 0.
     """
     n, rank = len(hidden.indptr) - 1, ranks(source)
-    hit = (rank <= k) & is_hidden(source, target, hidden)
+    hit = (rank <= k) & are_linked(source, target, hidden)
     source, rank = source[hit], rank[hit]
     wanted = np.maximum(hidden.degrees[sources], 1)
     gains = 1 / np.log2(np.arange(k) + 2)

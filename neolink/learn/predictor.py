@@ -10,11 +10,10 @@ import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
-from neolink.algorithms.best_pairs import Lists, best_pairs, join, ranks
-from neolink.arguments import links_of
+from neolink.algorithms.best_pairs import Lists, best_pairs, in_batches, join, ranks
+from neolink.arguments import links_of, source_rows
 from neolink.errors import InputError, unknown_name
 from neolink.graph import Graph
-from neolink.ids import distinct
 from neolink.keys import Pairs
 from neolink.learn.link import storage
 from neolink.learn.link.affinities import Affinities
@@ -24,11 +23,10 @@ from neolink.learn.link.recipe import Recipe
 from neolink.learn.link.serving import Server
 from neolink.learn.link.snapshot import Snapshot
 from neolink.learn.link.training import Fitted, fit_ranker
-from neolink.limits import MAX_BEST_PAIRS, MAX_K, check_count
+from neolink.limits import MAX_BEST_PAIRS, MAX_K, check_count, check_min_score
 from neolink.output import FilePath
 from neolink.parallel import Runner
 
-_LEAST_ROWS_PER_TABLE = 50_000
 _DEEPEST_LIST_FOR_BEST_PAIRS = 1_000
 
 
@@ -96,8 +94,8 @@ class LinkPredictor:
             )
             return pd.concat([table for _, table in batches], ignore_index=True)
         n, runner = check_count("n", n, MAX_BEST_PAIRS), self._runner()
-        server, rows = self._server(graph, include_linked), _source_rows(graph, sources)
-        _check_min_score(min_score)
+        server, rows = self._server(graph, include_linked), source_rows(graph, sources)
+        check_min_score(min_score)
 
         def lists(rows: np.ndarray, k: int) -> Iterator[Lists]:
             return server.lists(rows, min(k, _DEEPEST_LIST_FOR_BEST_PAIRS), runner)
@@ -117,20 +115,14 @@ class LinkPredictor:
         """`suggest`, a part at a time: the sources asked about, as in a node table, and their
         lists. There is at least one part."""
         k, runner = check_count("k", k, MAX_K), self._runner()
-        server, rows = self._server(graph, include_linked), _source_rows(graph, sources)
-        _check_min_score(min_score)
+        server, rows = self._server(graph, include_linked), source_rows(graph, sources)
+        check_min_score(min_score)
 
         def parts() -> Iterator[tuple[pd.Index, pd.DataFrame]]:
-            done = 0
-            size = max(_LEAST_ROWS_PER_TABLE, graph.n_nodes // 8)
-            for chunks, last in _gathered(server.lists(rows, k, runner), size):
+            for asked, chunks in in_batches(server.lists(rows, k, runner), rows, graph.n_nodes):
                 lists = _at_least(chunks, min_score)
-                end = len(rows) if last else np.searchsorted(rows, chunks[-1][0][-1], side="right")
-                yield (
-                    graph.keys.index[rows[done:end]],
-                    suggestion_table(graph, lists, ranks(lists[0]), runner),
-                )
-                done = end
+                table = suggestion_table(graph, lists, ranks(lists[0]), runner)
+                yield graph.keys.index[asked], table
 
         return parts()
 
@@ -245,28 +237,6 @@ class LinkPredictor:
 def _one_blas_thread() -> Any:
     """The matrices are small, and the last bits of a product depend on the number of threads."""
     return threadpool_limits(1, "blas")
-
-
-def _check_min_score(min_score: Any) -> None:
-    if not isinstance(min_score, int | float | np.number) or not 0 <= min_score <= 1:
-        raise InputError(f"min_score is a probability from 0 to 1, not {min_score!r}.")
-
-
-def _source_rows(graph: Graph, sources: Any) -> np.ndarray:
-    if sources is None:
-        return np.flatnonzero(graph.rules.sources)
-    return distinct(graph.keys.rows(sources))
-
-
-def _gathered(chunks: Iterator[Lists], size: int) -> Iterator[tuple[list[Lists], bool]]:
-    """Runs of chunks with about `size` rows, and whether the run is the last."""
-    held: list[Lists] = []
-    for chunk in chunks:
-        held.append(chunk)
-        if sum(len(rows[0]) for rows in held) >= size:
-            yield held, False
-            held = []
-    yield held, True
 
 
 def _at_least(chunks: list[Lists], min_score: float) -> Lists:

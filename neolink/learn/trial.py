@@ -9,11 +9,11 @@ import numpy as np
 import pandas as pd
 
 from neolink import values
+from neolink.algorithms.lookup import are_linked
 from neolink.algorithms.popularity import queues
 from neolink.errors import InputError
 from neolink.graph import Graph
 from neolink.keys import Pairs
-from neolink.learn.metrics import is_hidden
 from neolink.learn.splits import Split, hide_after, hide_at_random, hide_given, time_cut
 from neolink.links import Adjacency
 
@@ -107,7 +107,7 @@ class Trial:
         return Sample(source, target, self.weight[source] * stride).take(wrong)
 
     def hits(self, source: np.ndarray, target: np.ndarray) -> np.ndarray:
-        return is_hidden(source, target, self.split.hidden)
+        return are_linked(source, target, self.split.hidden)
 
     def share(self, source: np.ndarray, target: np.ndarray) -> np.ndarray:
         """A half for a pair that may also be suggested the other way round as the same link."""
@@ -163,9 +163,9 @@ def _given(
     if len(pairs) and not len(source):
         graph.keys.pair_rows(pairs)  # Its error shows a key of each, which may differ in type.
     split = hide_given(graph, source, target, include_linked=include_linked)
-    kept = is_hidden(source, target, split.hidden)
+    kept = are_linked(source, target, split.hidden)
     if not graph.directed:
-        kept |= is_hidden(target, source, split.hidden)
+        kept |= are_linked(target, source, split.hidden)
     known = (graph.links.find(source, target) >= 0) & (not include_linked)
     return split, {
         "with an unknown node, or loops": len(pairs) - len(source),

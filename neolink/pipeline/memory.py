@@ -50,15 +50,14 @@ class Work(NamedTuple):
     stages: tuple[str, ...] = ()
     scores: int = 0
     properties: int = 0
-    rows_per_node: int = 0  # suggestions that are all held at once
-    rows: int = 0
+    rows: int = 0  # suggestions that are all held at once
 
 
 def estimate(nodes: int, edges: int, work: Work) -> int:
     """The peak, in bytes."""
     held = _HELD.of(nodes, edges) + work.scores * _SCORE.of(nodes, edges)
     held += work.properties * _PROPERTY.of(nodes, edges)
-    held += _HELD_ROW * min(work.rows + work.rows_per_node * nodes, nodes * nodes)
+    held += _HELD_ROW * min(work.rows, nodes * nodes)
     peaks = {stage: _STAGES[stage].of(nodes, edges) for stage in work.stages}
     if "model" in peaks:
         peaks["model"] += min(_TRAINING.of(nodes, edges), _MOST_TRAINING)

@@ -3,14 +3,13 @@
 import os
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from numbers import Real
 from typing import Any
 
 import pandas as pd
 
 from neolink.errors import InputError, unknown_name
 from neolink.graph import Graph
-from neolink.limits import MAX_BEST_PAIRS, MAX_K, check_count
+from neolink.limits import MAX_BEST_PAIRS, MAX_K, check_count, check_min_score
 from neolink.output import FilePath, check_writable
 from neolink.pipeline.memory import Work
 from neolink.pipeline.session import Session
@@ -41,10 +40,7 @@ class Suggester:
         check_count("k", self.k, MAX_K)
         if self.n is not None:
             check_count("n", self.n, MAX_BEST_PAIRS)
-        highest = float("inf") if self.score else 1
-        if not (isinstance(self.min_score, Real) and 0 <= self.min_score <= highest):
-            wanted = "a number from 0" if self.score else "a probability from 0 to 1"
-            raise InputError(f"min_score is {wanted}, not {self.min_score!r}.")
+        check_min_score(self.min_score, probability=not self.score)
         ways = [way for way in ("score", "model", "estimator") if getattr(self, way) is not None]
         if len(ways) > 1:
             raise InputError(f"Give {ways[0]} or {ways[1]}, not both: each decides the ranking.")
@@ -63,8 +59,7 @@ class Suggester:
 
     @property
     def work(self) -> Work:
-        held = self.k if self.score and self.n is None and self.sources is None else 0
-        return Work(("ranking" if self.score else "model",), rows_per_node=held, rows=self.n or 0)
+        return Work(("ranking" if self.score else "model",), rows=self.n or 0)
 
     @property
     def imports(self) -> list[str]:
@@ -108,12 +103,16 @@ class Suggester:
 
     def _parts(self, graph: Graph, sources: Any) -> Iterator[Batch]:
         if self.score:
-            from neolink.pairs import top_pairs
+            from neolink.pairs import top_pair_batches, top_pairs
 
             options = {**self.score_options, **self.session.running}
             options |= {"sources": sources, "include_linked": self.include_linked}
-            table = top_pairs(graph, self.score, self.k, self.n, **options)
-            yield sources, table[table["score"] >= self.min_score] if self.min_score else table
+            if self.n is None:
+                batches: Iterable[Batch] = top_pair_batches(graph, self.score, self.k, **options)
+            else:
+                batches = [(sources, top_pairs(graph, self.score, n=self.n, **options))]
+            for asked, table in batches:
+                yield asked, table[table["score"] >= self.min_score] if self.min_score else table
             return
         options = {"sources": sources, "min_score": self.min_score}
         options["include_linked"] = self.include_linked or None  # Else as the model was trained.

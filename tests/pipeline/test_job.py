@@ -6,6 +6,8 @@ import pytest
 from pandas.testing import assert_frame_equal
 
 import neolink as nl
+from neolink.algorithms import best_pairs, pair_groups
+from neolink.pairs import top_pair_batches
 from neolink.pipeline.outputs import Outputs
 from neolink.pipeline.summary import Summary
 from tests.cli.helpers import on_one_version
@@ -38,6 +40,20 @@ def test_a_graphs_results_are_kept_in_the_summary():
 def test_mistakes(options, said):
     with pytest.raises(nl.NeolinkError, match=said):
         nl.run(CLUB, **options)
+
+
+def test_the_lists_of_a_plain_score_come_in_batches(monkeypatch):
+    monkeypatch.setattr(best_pairs, "_LEAST_ROWS_PER_BATCH", 100)
+    monkeypatch.setattr(pair_groups, "_LEAST_CHUNK_WORK", 1)
+    social = nx.powerlaw_cluster_graph(300, 3, 0.5, seed=0)
+    social.add_nodes_from([-1, 300])  # They get empty lists, and are still asked about.
+    graph = nl.Graph.from_networkx(social)
+    asked, tables = zip(*top_pair_batches(graph, "jaccard", 5), strict=True)
+    assert len(tables) > 3
+    assert [key for keys in asked for key in keys] == list(range(-1, 301))
+    assert all(table["source"].isin(keys).all() for keys, table in zip(asked, tables, strict=True))
+    summary = nl.run(graph, k=5, score="jaccard", measures=None, scores=None, keep=None)
+    assert_frame_equal(summary.tables["suggestions"], nl.top_pairs(graph, "jaccard", 5))
 
 
 def test_only_a_store_or_a_graph_can_be_run():

@@ -10,8 +10,8 @@ def test_the_estimate_follows_the_graph_and_the_work():
     assert (
         estimate(10**6, 10**7, JOB) > estimate(10**5, 10**6, JOB) > estimate(10**5, 10**6, Work())
     )
-    held = Work(("ranking",), rows_per_node=10_000)
-    assert estimate(10**6, 10**6, held) > 100e9 > 1e9 > estimate(100, 1000, held)
+    held = Work(("ranking",), rows=10**8)
+    assert estimate(10**6, 10**6, held) > 5e9 > 1e9 > estimate(100, 1000, held)
 
 
 @pytest.mark.parametrize(

@@ -5,11 +5,12 @@ from typing import Any
 
 import numpy as np
 
+from neolink.algorithms.lookup import are_linked
 from neolink.graph import Graph
 from neolink.ids import among, distinct
 from neolink.learn.link import search
 from neolink.learn.link.affinities import Affinities
-from neolink.learn.link.examples import Lists, fit_scorer, ids_from, is_among
+from neolink.learn.link.examples import Lists, fit_scorer, ids_from
 from neolink.learn.link.features import all_features
 from neolink.learn.link.folds import far_splits, sample
 from neolink.learn.link.network import Training
@@ -79,8 +80,6 @@ def _example_chunk(
         barred = ids_from(snapshot.linked, rows, walks.sources), pair_ids(rows, walks.sources)
         drawn = drawn[~among(drawn, distinct(*barred))]
         pairs = walks.pairs(distinct(drawn, ids_from(hidden, rows, walks.sources)))
-        lengths = pairs.lists.degrees
-        parts.append(
-            Lists(all_features(walks, pairs), is_among(pairs, hidden), lengths, np.ones(len(rows)))
-        )
+        hits, lengths = are_linked(pairs.source, pairs.target, hidden), pairs.lists.degrees
+        parts.append(Lists(all_features(walks, pairs), hits, lengths, np.ones(len(rows))))
     return parts

@@ -8,9 +8,9 @@ import numpy as np
 
 from neolink.algorithms import ranking
 from neolink.algorithms.best_pairs import Lists, join
+from neolink.algorithms.lookup import are_linked
 from neolink.learn.link import search
 from neolink.learn.link.calibration import calibrate
-from neolink.learn.link.examples import is_among
 from neolink.learn.link.folds import Fold, sample
 from neolink.learn.link.ranker import Ranker, best_first, plain_lister
 from neolink.learn.link.scorers import Untrained
@@ -168,17 +168,9 @@ def _checked_chunk(
         found, margins, descriptors = ranker.score(walks, plain, depth)
         pairs = found.pairs
         best = best_first(pairs, margins, _CALIBRATED_DEPTH)
-        source, hits = pairs.source[best], is_among(pairs, hidden)[best]
-        parts.append(
-            (
-                source,
-                pairs.target[best],
-                margins[best],
-                hits,
-                weight[source],
-                descriptors.T[pairs.row[best]],
-            )
-        )
+        source, target = pairs.source[best], pairs.target[best]
+        hits, described = are_linked(source, target, hidden), descriptors.T[pairs.row[best]]
+        parts.append((source, target, margins[best], hits, weight[source], described))
     return join(parts)
 
 

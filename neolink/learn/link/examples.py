@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from neolink.ids import among
+from neolink.algorithms.lookup import are_linked
 from neolink.learn.link import network
 from neolink.learn.link.features import Features
 from neolink.learn.link.scorers import Learned, Scorer, Untrained, UsersOwn
@@ -27,7 +27,7 @@ class Lists(NamedTuple):
     @classmethod
     def of(cls, pairs: Pairs, features: Features, hidden: Adjacency, misses: float = 1) -> "Lists":
         """The lists that hold a hidden link, with a share of their `misses`."""
-        hits = is_among(pairs, hidden)
+        hits = are_linked(pairs.source, pairs.target, hidden)
         kept = (np.bincount(pairs.row, hits) > 0)[pairs.row]
         if misses < 1:
             kept &= hits | (scramble(pair_ids(pairs.source, pairs.target)) < misses * 2.0**64)
@@ -42,11 +42,6 @@ class Lists(NamedTuple):
         values = np.concatenate([part.features.values for part in parts], axis=1)
         columns = map(np.concatenate, zip(*(part[1:] for part in parts), strict=True))
         return cls(Features(parts[0].features.names, values), *columns)
-
-
-def is_among(pairs: Pairs, links: Adjacency) -> np.ndarray:
-    rows = np.flatnonzero(pairs.lists.degrees)
-    return among(pairs.ids, ids_from(links, rows, pairs.source[pairs.lists.indptr[rows]]))
 
 
 def ids_from(links: Adjacency, rows: np.ndarray, sources: np.ndarray) -> np.ndarray:

@@ -96,7 +96,7 @@ def plain_lister(links: Links, snapshot: Snapshot, name: str) -> ranking.Lister:
     scorer = ranking.heuristic(links, name)
     if not isinstance(scorer, Product):
         scorer = scorer._replace(visits=2 * snapshot.recipe.visits // (len(scorer.steps) - 1))
-    return ranking.Lister.of(scorer, snapshot.rules, snapshot.linked)
+    return ranking.lister(scorer, snapshot.rules, snapshot.linked)
 
 
 def rank_chunk(

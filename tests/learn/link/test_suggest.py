@@ -13,7 +13,7 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.svm import LinearSVC
 
 import neolink as nl
-from neolink.learn.link import training
+from neolink.learn.link import checking, training
 from neolink.learn.link.scorers import Learned
 from tests.learn.link.graphs import frame, graph_of, pairs_of, recall, social
 
@@ -195,6 +195,19 @@ def test_a_model_that_loses_gives_way_to_the_plain_score(monkeypatch, graph):
     assert f"The lists follow {heuristic}" in str(model.quality_)
     ours, plain = model.suggest(graph, k=5), nl.top_pairs(graph, heuristic, k=5)
     assert recall(ours, plain) > 0.95
+
+
+def test_a_plain_score_that_leads_only_the_first_sample_is_not_followed(monkeypatch, graph):
+    def lucky_at_first(checks, name):
+        ndcg = rival_ndcg(checks, name)
+        return np.full(len(ndcg), 1.0 if len(ndcg) <= 60 else 0.0)
+
+    rival_ndcg = checking._rival_ndcg
+    monkeypatch.setattr(checking, "_RIVAL_SOURCES", 60)
+    monkeypatch.setattr(checking, "_rival_ndcg", lucky_at_first)
+    quality = nl.LinkPredictor().fit(graph).quality_
+    assert (quality.ranked_by, quality.heuristic_ndcg) == ("model", 0)
+    assert quality.lists > 60
 
 
 @pytest.mark.parametrize("estimator", [KNeighborsClassifier(25), LogisticRegression(), LinearSVC()])
