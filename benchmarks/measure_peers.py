@@ -5,6 +5,7 @@ what turns the answer into neolink's convention, which is not timed.
 """
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple
 
 import igraph
@@ -36,10 +37,21 @@ def _groups(labels: Any) -> np.ndarray:
     return number_by_size(np.asarray(labels, np.int64))
 
 
-def igraph_calls(links: Links, alpha: float) -> dict[str, Call]:
-    def build() -> igraph.Graph:
-        return igraph.Graph(links.n, np.column_stack([links.source, links.target]), links.directed)
+def igraph_of(n: int, source: np.ndarray, target: np.ndarray, directed: bool) -> igraph.Graph:
+    return igraph.Graph(n, np.column_stack([source, target]), directed)
 
+
+def networkit_of(
+    n: int, source: np.ndarray, target: np.ndarray, directed: bool, values: np.ndarray | None = None
+) -> nk.Graph:
+    graph = nk.Graph(n, values is not None, directed)
+    ends = source.astype(np.uint64), target.astype(np.uint64)
+    graph.addEdges(ends if values is None else (values, ends))
+    return graph
+
+
+def igraph_calls(links: Links, alpha: float) -> dict[str, Call]:
+    build = partial(igraph_of, links.n, links.source, links.target, links.directed)
     graph = build()
     cost, weight = (None if each is None else each.tolist() for each in (links.cost, links.weight))
 
@@ -71,10 +83,7 @@ def igraph_calls(links: Links, alpha: float) -> dict[str, Call]:
 
 def networkit_calls(links: Links, alpha: float) -> dict[str, Call]:
     def build(values: np.ndarray | None, ends: tuple[np.ndarray, np.ndarray]) -> nk.Graph:
-        graph = nk.Graph(links.n, values is not None, links.directed)
-        ends = ends[0].astype(np.uint64), ends[1].astype(np.uint64)
-        graph.addEdges(ends if values is None else (values, ends))
-        return graph
+        return networkit_of(links.n, *ends, links.directed, values)
 
     def scores(measure: Any, *arguments: Any, **options: Any) -> Callable[[], list[float]]:
         return lambda: measure(*arguments, **options).run().scores()

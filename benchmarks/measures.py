@@ -1,7 +1,7 @@
 """Node measures against igraph, NetworKit and rustworkx, and the error of sampling.
 
-neolink's time runs from a new Graph to the labelled result, so it includes building the adjacency
-and any renumbering. A peer's time is the one call, on a graph that it has already built.
+Each side's time is one call on a graph that it has already built, and building has a row of its
+own. neolink's graph is new for each call, which includes any renumbering and labelling the result.
 
 To keep the run to minutes, a slow call is timed once, a peer that trails far behind sits out, and
 the slowest exact searches run on a part of the graph. The output names the peers and the parts.
@@ -21,7 +21,7 @@ from scipy.sparse.csgraph import breadth_first_order
 
 import neolink as nl
 from benchmarks.harness import Bench, DisagreementError, check_agreement
-from benchmarks.measure_peers import PEERS, Call
+from benchmarks.measure_peers import PEERS, Call, igraph_of, networkit_of
 from neolink.algorithms.spectral import spectral_radius
 from neolink.measures import MEASURES
 
@@ -67,11 +67,22 @@ def run(bench: Bench) -> None:
     for dataset in filter(bench.wants, GRAPHS):
         graph = bench.graph(dataset, **GRAPHS[dataset])
         with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
+            _race_building(bench, dataset, graph)
             _race_others(bench, dataset, graph)
             if dataset in PATH_TARGETS:
                 _race_paths(bench, dataset, graph)
         if dataset == "ego_twitter":
             _measure_defaults(bench, dataset, graph)
+
+
+def _race_building(bench: Bench, dataset: str, graph: nl.Graph) -> None:
+    """neolink starts from the file's rows; the peers are given distinct links by node number."""
+    links = graph.links
+    given = links.n, links.source, links.target, links.directed
+    ours = bench.time(partial(bench.graph, dataset, **GRAPHS[dataset]))
+    builders = {"igraph": igraph_of, "NetworKit": networkit_of}
+    seconds = {name: bench.time(partial(build, *given)).seconds for name, build in builders.items()}
+    bench.compare("building the graph", dataset, ours.seconds, seconds)
 
 
 def _race_others(bench: Bench, dataset: str, graph: nl.Graph) -> None:

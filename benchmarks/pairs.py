@@ -60,8 +60,7 @@ def compare_edge_scores(
 def compare_top_pairs(bench: Bench, dataset: str, peers: "Peers") -> None:
     """Only scipy can list the best pairs without scoring, and holding, all of them.
 
-    It is spared what neolink's time includes: building the adjacency, breaking ties by key, and
-    the table of keys.
+    It is spared what neolink's time includes: breaking ties by key, and the table of keys.
     """
     ours = bench.time(
         partial(nl.top_pairs, score="adamic_adar", k=K, n_jobs=bench.threads),

@@ -110,9 +110,13 @@ class Database:
 
     def run_job(self, name: str, threads: int, *options: str, **environment: str) -> Finished:
         """`neolink run --write` on a graph. The output is its JSON summary."""
+        flags = ("--n-jobs", threads, "--write", "--json", *options)
+        return self.run_on(name, "run", *flags, **environment)
+
+    def run_on(self, name: str, *arguments: object, **environment: str) -> Finished:
+        """Any command on a graph."""
         return run_command(
-            *("run", "--label", name, "--rel", name, "--key", "id", "--n-jobs", threads),
-            *("--write", "--json", "--quiet", *options),
+            *(*arguments, "--label", name, "--rel", name, "--key", "id", "--quiet"),
             NEO4J_URI=self.server.uri,
             NEO4J_USERNAME=self.server.user,
             NEO4J_PASSWORD=self.server.password,

@@ -27,8 +27,8 @@ def run(bench: Bench) -> None:
     def suggest(client: Client | None) -> tuple[float, pd.DataFrame]:
         model.set_params(client=client)
         # Every worker loads its kernels, on a graph that shares no array with the timed one.
-        model.suggest(nl.Graph.from_edges(social_edges(3000, 15_000)))
-        return bench.time(model.suggest, lambda: bench.graph(dataset), patience=0)
+        model.suggest(nl.Graph.from_edges(social_edges(10_000, 50_000)))
+        return bench.time(model.suggest, lambda: bench.graph(dataset), patience=20)
 
     local_seconds, expected = suggest(None)
     seconds = {}

@@ -4,7 +4,9 @@ Each chunk is pinned to the least busy worker, which holds its own copy of the s
 Left to itself, Dask would crowd the chunks on whichever worker got the graph first.
 """
 
+import ctypes
 import pickle
+import platform
 import time
 from collections import Counter, deque
 from collections.abc import Callable, Generator, Sequence
@@ -27,6 +29,7 @@ _CHUNKS_AHEAD_PER_THREAD = 4
 _MOST_ATTEMPTS = 6
 _SECONDS_BETWEEN_LOOKS = 1.0
 _SECONDS_WITHOUT_WORKERS = 300
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # from malloc.h
 
 
 class ClusterError(NeolinkError):
@@ -163,6 +166,7 @@ def _open(release: str, in_client: bool, *parts: Any) -> Callable[[Any], Any]:
         raise ClusterError(f"A worker has neolink {_RELEASE}. Install {release} there, as here.")
     if not in_client:
         _keep_blas_to_one_thread()
+        _reuse_freed_memory()
     return unpack(*parts)
 
 
@@ -171,6 +175,16 @@ def _keep_blas_to_one_thread() -> None:
     """The last digits of a product depend on the number of threads."""
     import_module("scipy.linalg")  # It brings a second BLAS.
     threadpool_limits(1, "blas")
+
+
+@cache
+def _reuse_freed_memory() -> None:
+    """Dask has glibc hand every freed array back to the system, and faulting the next one in takes
+    a third of a worker's time. These are the limits that glibc reaches when left alone."""
+    if platform.libc_ver()[0] == "glibc":
+        libc = ctypes.CDLL(None)
+        libc.mallopt(_M_MMAP_THRESHOLD, 32 << 20)
+        libc.mallopt(_M_TRIM_THRESHOLD, 64 << 20)
 
 
 def run_chunk(work: Callable[[Any], Any], *parts: Any) -> bytes:

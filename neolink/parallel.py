@@ -75,6 +75,9 @@ class Runner:
         if client is not None:
             _cluster().check_client(client)
 
+    def without_cluster(self) -> "Runner":
+        return Runner(self.threads, self.progress)
+
     def map(
         self, function: Callable[..., R], shared: tuple[Any, ...], chunks: Sequence[Any], label: str
     ) -> Iterator[R]:

@@ -62,7 +62,9 @@ def storable(column: pd.Series) -> np.ndarray:
     if isinstance(column.dtype, np.dtype) and column.dtype.kind in "fib":
         values = column.to_numpy()
         if column.dtype.kind == "f":
-            return np.where(np.isfinite(values), values.astype(np.float64), np.nan)
+            values = values.astype(np.float64, copy=False)
+            infinite = np.isinf(values)
+            return np.where(infinite, np.nan, values) if infinite.any() else values
         return values
     if isinstance(column.dtype, pd.StringDtype):
         return column.to_numpy(object, na_value=None)

@@ -32,14 +32,15 @@ class Snapshot:
 
         time = links.events.time
         ages = event_ages(time) if recipe.dated and time is not None else None
-        self.traits = node_traits(links, recipe, ages, runner)
+        here = runner.without_cluster()  # These take less time than sending them would.
+        self.traits = node_traits(links, recipe, ages, here)
         self.component = components(links)
         self.traits["component size"] = np.bincount(self.component)[self.component]
         lately = self.traits.get("links received lately", self.traits.get("new links lately"))
         self.popularity = links.into.degrees if lately is None else lately
         self.queues = queues(1.0 + self.popularity, rules)
 
-        matrices = link_matrices(links, recipe, ages, runner)
+        matrices = link_matrices(links, recipe, ages, here)
         self.hops = {name: Hop.of(self._square(matrix)) for name, matrix in matrices.items()}
         self.outgoing = outgoing(self.hops)
         self.profiles = affinities.smoothed_profiles(matrices["both"])

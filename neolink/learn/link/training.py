@@ -53,8 +53,7 @@ def fit_ranker(
     training = _DATED_SCORER if folds[0].over_time else _SCORER
     brief = training._replace(epochs=training.epochs / 2, least_steps=training.least_steps // 2)
     jobs = [(_flat(unseen), brief), (_flat(lists), training)]
-    local = Runner(runner.threads, runner.progress)
-    trial, final = local.map(_fit, (estimator, seed), jobs, "Training")
+    trial, final = runner.without_cluster().map(_fit, (estimator, seed), jobs, "Training")
 
     checks = [(fold, snapshot) for fold, snapshot in staged if fold.check]
     ranker, quality = check(

@@ -6,7 +6,7 @@ import scipy.sparse as sp
 from neolink.algorithms.spread import NORMALIZED, Gate, Hop, Vectors, push, scratch, strongest
 from neolink.parallel import Runner, split_by_work
 
-_NODES_PER_CHUNK = 4096
+_NODES_PER_CHUNK = 3840
 _NODES_PER_BATCH = 128
 
 
