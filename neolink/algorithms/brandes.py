@@ -7,8 +7,13 @@ back what each of those paths carries. Bit masks say in which lanes a link is on
 import numpy as np
 
 from neolink.algorithms import simd
-from neolink.algorithms.inlining import kernel_using
+from neolink.algorithms.inlining import inlined, kernel_using
 from neolink.algorithms.layout import Rows
+
+# Steps are listed a block at a time, so that rows can be fetched from memory some steps ahead.
+_BLOCK = 512
+_AHEAD = 12
+_FROM, _TO, _LANES = range(3)
 
 
 def hop_dependencies(
@@ -25,7 +30,7 @@ def hop_dependencies(
     # A visit is a node and the lanes that reach it at one level. Most of this is never touched.
     visits = np.empty((n * len(sources) + 1, 2), np.uint32)
     visits[lanes, 0], visits[lanes, 1] = sources, np.uint32(1) << lanes
-    level_starts, steps = np.empty(n + 2, np.int64), np.empty((n, 2), np.uint32)
+    level_starts, steps = np.empty(n + 2, np.int64), np.zeros((3, n + _BLOCK + _AHEAD), np.uint32)
     level_starts[:2] = 0, len(sources)
     depth, work = _count_paths(*out[:2], paths, visits, level_starts, steps)
     levels = level_starts[: depth + 1]
@@ -50,23 +55,17 @@ def _count_paths(
         for visit in range(first, end):
             unseen[visits[visit, 0]] &= ~visits[visit, 1]
         count = end
-        for visit in range(first, end):
-            node, lanes = visits[visit, 0], visits[visit, 1]
-            n_steps = 0  # Listing the steps first, without a branch, lets their loads overlap.
-            for entry in range(indptr[node], indptr[node + 1]):
-                neighbor = indices[entry]
-                onward = lanes & unseen[neighbor]
-                steps[np.uint64(n_steps), 0], steps[np.uint64(n_steps), 1] = neighbor, onward
-                n_steps += onward != 0
-            sent = simd.load(paths, node)
-            for step in range(n_steps):
-                neighbor, onward = steps[step, 0], steps[step, 1]
-                held = simd.load(paths, neighbor)
+        while first < end:
+            first, n_steps, read = _list_steps(indptr, indices, visits, first, end, unseen, steps)
+            for step in range(np.uint64(n_steps)):
+                _fetch_ahead(paths, steps, step)
+                neighbor, onward = steps[_TO, step], steps[_LANES, step]
+                held, sent = simd.load(paths, neighbor), simd.load(paths, steps[_FROM, step])
                 simd.store(paths, neighbor, simd.where(onward, simd.add(held, sent), held))
                 visits[np.uint64(count), 0] = neighbor
                 count += arriving[neighbor] == 0
                 arriving[neighbor] |= onward
-            work += int(np.int64(indptr[node + 1] - indptr[node])) + 8 * n_steps + 32
+            work += read + 8 * n_steps
         for visit in range(end, count):
             visits[visit, 1] = arriving[visits[visit, 0]]
             arriving[visits[visit, 0]] = 0
@@ -92,25 +91,59 @@ def _carry_back(
     shares, nothing = simd.load(lane_shares, 0), simd.repeat(0.0)
     for level in range(len(level_starts) - 2, 0, -1):
         distance = level if scaled else 1
-        for visit in range(level_starts[level], level_starts[level + 1]):
-            node, lanes = visits[visit, 0], visits[visit, 1]
-            n_steps = 0  # As on the way out. A shared function would cost a call for each node.
-            for entry in range(indptr[node], indptr[node + 1]):
-                neighbor = indices[entry]
-                onward = lanes & deeper[neighbor]
-                steps[np.uint64(n_steps), 0], steps[np.uint64(n_steps), 1] = neighbor, onward
-                n_steps += onward != 0
-            carried = nothing
-            for step in range(n_steps):
-                more = simd.add(carried, simd.load(paths, steps[step, 0]))
-                carried = simd.where(steps[step, 1], more, carried)
-            counts = simd.load(paths, node)
-            through = simd.where(
-                lanes, simd.multiply(simd.multiply(counts, carried), shares), nothing
-            )
-            scores[node] += distance * simd.total(through)
-            own = simd.divide(simd.repeat(mass[node] / distance), counts)
-            simd.store(paths, node, simd.where(lanes, simd.add(own, carried), counts))
+        first, end = level_starts[level], level_starts[level + 1]
+        while first < end:
+            stop, n_steps, _ = _list_steps(indptr, indices, visits, first, end, deeper, steps)
+            step, steps[_FROM, n_steps] = (
+                np.uint64(0),
+                len(paths),
+            )  # No node, so it ends the last run.
+            for visit in range(first, stop):
+                node, lanes, carried = visits[visit, 0], visits[visit, 1], nothing
+                simd.prefetch_row(paths, visits[min(visit + 4, end - 1), 0])
+                while steps[_FROM, step] == node:
+                    _fetch_ahead(paths, steps, step)
+                    more = simd.add(carried, simd.load(paths, steps[_TO, step]))
+                    carried = simd.where(steps[_LANES, step], more, carried)
+                    step += np.uint64(1)
+                counts = simd.load(paths, node)
+                through = simd.multiply(simd.multiply(counts, carried), shares)
+                scores[node] += distance * simd.total(simd.where(lanes, through, nothing))
+                own = simd.divide(simd.repeat(mass[node] / distance), counts)
+                simd.store(paths, node, simd.where(lanes, simd.add(own, carried), counts))
+            first = stop
         for visit in range(level_starts[level], level_starts[level + 1]):
             deeper[visits[visit, 0]] |= visits[visit, 1]
     return scores
+
+
+@inlined
+def _list_steps(
+    indptr: np.ndarray,
+    indices: np.ndarray,
+    visits: np.ndarray,
+    visit: int,
+    end: int,
+    open_lanes: np.ndarray,
+    steps: np.ndarray,
+) -> tuple[int, int, int]:
+    """List a block of the links from these visits on which a lane is open at the other end.
+
+    Returns the next visit, the number of steps, and the work of reading.
+    """
+    count, work = np.uint64(0), 0
+    while visit < end and count < _BLOCK:
+        node, lanes = visits[visit, 0], visits[visit, 1]
+        for entry in range(indptr[node], indptr[node + 1]):  # No branch: a miss is overwritten.
+            neighbor = indices[entry]
+            onward = lanes & open_lanes[neighbor]
+            steps[_FROM, count], steps[_TO, count], steps[_LANES, count] = node, neighbor, onward
+            count += np.uint64(onward != 0)
+        work += int(np.int64(indptr[node + 1] - indptr[node])) + 32
+        visit += 1
+    return visit, int(np.int64(count)), work
+
+
+@inlined
+def _fetch_ahead(paths: np.ndarray, steps: np.ndarray, step: int | np.uint64) -> None:
+    simd.prefetch_row(paths, steps[_TO, step + np.uint64(_AHEAD)])

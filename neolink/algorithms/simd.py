@@ -210,9 +210,24 @@ def prefetch(_: Any, array: Any, place: Any) -> Any:
 
     def build(context: Any, builder: Any, _: Any, arguments: Any) -> None:
         data = context.make_array(array)(context, builder, arguments[0]).data
-        address = builder.bitcast(builder.gep(data, [arguments[1]]), cgutils.voidptr_t)
-        kind = ir.FunctionType(ir.VoidType(), [address.type, _INDEX, _INDEX, _INDEX])
-        fetch = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-        builder.call(fetch, [address, _INDEX(0), _INDEX(3), _INDEX(1)])  # read, keep, data
+        _fetch(builder, builder.gep(data, [arguments[1]]), 1)
 
     return types.void(array, types.intp), build
+
+
+@intrinsic
+def prefetch_row(_: Any, table: Any, row: Any) -> Any:
+    def build(context: Any, builder: Any, _: Any, arguments: Any) -> None:
+        lines = _Vector(table.dtype).width * 8 // _CACHE_LINE
+        _fetch(builder, _row_address(context, builder, table, arguments), lines)
+
+    return types.void(table, types.intp), build
+
+
+def _fetch(builder: Any, address: Any, lines: int) -> None:
+    start = builder.bitcast(address, cgutils.voidptr_t)
+    kind = ir.FunctionType(ir.VoidType(), [start.type, _INDEX, _INDEX, _INDEX])
+    fetch = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+    for line in range(lines):
+        place = builder.gep(start, [_INDEX(line * _CACHE_LINE)])
+        builder.call(fetch, [place, _INDEX(0), _INDEX(3), _INDEX(1)])  # read, keep, data
