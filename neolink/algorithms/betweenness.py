@@ -1,5 +1,8 @@
 """Betweenness: how many of the shortest paths between other nodes pass through each node."""
 
+from collections.abc import Callable
+from functools import partial
+
 import numpy as np
 
 from neolink.algorithms.brandes import hop_dependencies
@@ -94,12 +97,23 @@ def _sum_chunk(
     whole = layout.span(chunk.places)
     scores = np.zeros(whole.stop - whole.start)
     for span, batch in chunk.batches(layout, FLOAT_LANES):
-        arguments = layout.out.part(span), *batch, mass[span], scaled
-        part = None if layout.weighted else hop_dependencies(*arguments)[0]
-        if part is None or not np.isfinite(part).all():  # Beyond 1e308 paths, count in logarithms.
-            part = cost_dependencies(*arguments)[0]
+        for search in _searches(layout, scaled):
+            part = search(layout.out.part(span), *batch, mass[span], scaled)[0]
+            if np.isfinite(part).all():
+                break
         scores[span.start - whole.start : span.stop - whole.start] += part
     return whole, scores
+
+
+def _searches(layout: Layout, sampled: bool) -> list[Callable[..., tuple[np.ndarray, int]]]:
+    """The fastest first. Each can count more paths than the one before, the last in logarithms.
+
+    Memory sets the pace on a large graph, and a sample's error dwarfs that of short floats.
+    """
+    if layout.weighted:
+        return [cost_dependencies]
+    short = [partial(hop_dependencies, real=np.float32)] if sampled else []
+    return [*short, hop_dependencies, cost_dependencies]
 
 
 def _probe(layout: Layout, places: np.ndarray) -> int:

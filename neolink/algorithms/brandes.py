@@ -17,15 +17,21 @@ _FROM, _TO, _LANES = range(3)
 
 
 def hop_dependencies(
-    out: Rows, sources: np.ndarray, shares: np.ndarray, mass: np.ndarray, scaled: bool
+    out: Rows,
+    sources: np.ndarray,
+    shares: np.ndarray,
+    mass: np.ndarray,
+    scaled: bool,
+    real: type = np.float64,
 ) -> tuple[np.ndarray, int]:
     """For each node, the paths through it: s to t counts shares[s] * mass[t].
 
     With `scaled`, it counts in proportion to how far along it the node lies. The scores are not
-    finite if a path count overflowed. Also returns the number of links and nodes visited.
+    finite if a path count overflowed the type `real`. Also returns the number of links and nodes
+    visited.
     """
     n, lanes = len(mass), np.arange(len(sources), dtype=np.uint32)
-    paths, lane_shares = simd.float_rows(n), simd.float_rows(1)
+    paths, lane_shares = simd.float_rows(n, real), simd.float_rows(1, real)
     paths[sources, lanes], lane_shares[0, lanes] = 1, shares
     # A visit is a node and the lanes that reach it at one level. Most of this is never touched.
     visits = np.empty((n * len(sources) + 1, 2), np.uint32)
@@ -88,7 +94,8 @@ def _carry_back(
 ) -> np.ndarray:
     scores = np.zeros(len(paths))
     deeper = np.zeros(len(paths), np.uint32)  # the lanes that reach each node at a later level
-    shares, nothing = simd.load(lane_shares, 0), simd.repeat(0.0)
+    real = paths.dtype.type
+    shares, nothing = simd.load(lane_shares, 0), simd.repeat(real(0))
     for level in range(len(level_starts) - 2, 0, -1):
         distance = level if scaled else 1
         first, end = level_starts[level], level_starts[level + 1]
@@ -109,7 +116,7 @@ def _carry_back(
                 counts = simd.load(paths, node)
                 through = simd.multiply(simd.multiply(counts, carried), shares)
                 scores[node] += distance * simd.total(simd.where(lanes, through, nothing))
-                own = simd.divide(simd.repeat(mass[node] / distance), counts)
+                own = simd.divide(simd.repeat(real(mass[node] / distance)), counts)
                 simd.store(paths, node, simd.where(lanes, simd.add(own, carried), counts))
             first = stop
         for visit in range(level_starts[level], level_starts[level + 1]):

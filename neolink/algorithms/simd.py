@@ -24,23 +24,23 @@ intrinsic: Any = extending.intrinsic
 
 
 def bit_rows(n: int) -> np.ndarray:
-    return _aligned_zeros(n, BIT_LANES // 64).view(np.uint64)
+    return _aligned_zeros(n, BIT_LANES // 64, np.uint64)
 
 
-def float_rows(n: int) -> np.ndarray:
-    return _aligned_zeros(n, FLOAT_LANES)
+def float_rows(n: int, dtype: type = np.float64) -> np.ndarray:
+    return _aligned_zeros(n, FLOAT_LANES, dtype)
 
 
-def _aligned_zeros(rows: int, width: int) -> np.ndarray:
-    block = np.zeros(rows * width + _CACHE_LINE // 8)
-    skip = -block.ctypes.data % _CACHE_LINE // 8
+def _aligned_zeros(rows: int, width: int, dtype: type) -> np.ndarray:
+    block: np.ndarray = np.zeros(rows * width + _CACHE_LINE, dtype)
+    skip = -block.ctypes.data % _CACHE_LINE // block.itemsize
     return block[skip : skip + rows * width].reshape(rows, width)
 
 
 class _Vector(types.Type):
     def __init__(self, dtype: Any):
         self.dtype = dtype
-        self.width = FLOAT_LANES if dtype == types.float64 else BIT_LANES // 64
+        self.width = FLOAT_LANES if dtype in types.real_domain else BIT_LANES // 64
         super().__init__(f"Vector({dtype} x {self.width})")
 
 
@@ -87,7 +87,7 @@ def store(_: Any, table: Any, row: Any, vector: Any) -> Any:
 
 @intrinsic
 def repeat(_: Any, value: Any) -> Any:
-    """A float64 or a uint64 in every place."""
+    """A float or a uint64 in every place."""
 
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         empty = context.get_value_type(signature.return_type)(None)
@@ -145,7 +145,7 @@ def where(_: Any, lanes: Any, chosen: Any, other: Any) -> Any:
 
 @intrinsic
 def total(_: Any, floats: Any) -> Any:
-    return types.float64(floats), lambda _, builder, __, only: _fold(builder, only[0], builder.fadd)
+    return floats.dtype(floats), lambda _, builder, __, only: _fold(builder, only[0], builder.fadd)
 
 
 @intrinsic
@@ -218,7 +218,7 @@ def prefetch(_: Any, array: Any, place: Any) -> Any:
 @intrinsic
 def prefetch_row(_: Any, table: Any, row: Any) -> Any:
     def build(context: Any, builder: Any, _: Any, arguments: Any) -> None:
-        lines = _Vector(table.dtype).width * 8 // _CACHE_LINE
+        lines = _Vector(table.dtype).width * table.dtype.bitwidth // 8 // _CACHE_LINE
         _fetch(builder, _row_address(context, builder, table, arguments), lines)
 
     return types.void(table, types.intp), build

@@ -42,6 +42,17 @@ def test_a_sample_of_one_or_of_all(graph, measure):
     assert measure(graph, samples=5000).equals(measure(graph, exact=True))
 
 
+@pytest.mark.parametrize("diamonds", [60, 125, 200, 1100])
+def test_a_sample_counts_more_paths_than_a_float_holds(diamonds):
+    chain = nx.Graph()
+    for joint in range(0, 3 * diamonds, 3):
+        nx.add_cycle(chain, [joint, joint + 1, joint + 3, joint + 2])
+    graph = nl.Graph.from_networkx(chain)
+    middle = 3 * (diamonds // 2)
+    exact = nl.betweenness(graph, exact=True)[middle]
+    assert nl.betweenness(graph, samples=128)[middle] == pytest.approx(exact, rel=0.03)
+
+
 def test_the_leaders_by_closeness_are_exact(graph):
     leaders = nl.closeness(graph, samples=200).nlargest(10)
     assert leaders.to_dict() == pytest.approx(nl.closeness(graph).nlargest(10).to_dict())
