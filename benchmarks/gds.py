@@ -84,13 +84,17 @@ def race_job(bench: Bench, dataset: str, graph: nl.Graph, gds: Gds) -> None:
     our_count = db.query(f"MATCH (:{name})-[r:SUGGESTED]->() RETURN count(r) AS n")["n"][0]
     print(f"  GDS wrote {their_count:,} suggestions; {_listed(gds.stages)}")
     print(f"  neolink wrote {our_count:,}; {_listed(json.loads(job.output)['seconds'])}")
-    for measure in ("degree", "pagerank", "eigenvector"):
+    comparable = ["pagerank", "eigenvector"]
+    if not db.column(gds.name, "gds_eigenvector").any():  # As if the eigenvalue's power overflowed.
+        print("  GDS's eigenvector is all zeros, so it is not compared. Its time still counts.")
+        comparable.remove("eigenvector")
+    for measure in ("degree", *comparable):
         with _noting_disagreement(bench, dataset):
             _check_measure(db.column(name, f"nl_{measure}"), gds, measure)
     total = {"GDS": sum(gds.stages.values())}
     bench.compare("whole job", dataset, job.seconds, total, JOB_TARGETS[dataset])
 
-    for measure in ("pagerank", "eigenvector"):
+    for measure in comparable:
         with _noting_disagreement(bench, dataset):
             _race_measure(bench, dataset, gds, measure, 2)
     closeness = _race_measure(bench, dataset, gds, "closeness", 4)
