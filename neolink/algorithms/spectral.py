@@ -126,6 +126,8 @@ def _directed_pair(matrix: LinkMatrix) -> Eigenpair:
     is_rest = ~leading.take(component)
     vector[is_rest] = 0
     into_rest = matrix.into(is_rest)
+    is_rest[:] = False
+    is_rest[into_rest.target] = True  # What no link reaches stays at 0.
     inflow = into_rest.times(vector)[is_rest] / radius
     among = into_rest.keep(is_rest.take(into_rest.source)).renumbered(is_rest)
     # scipy numbers components against the links, so in this order one sweep crosses acyclic parts.

@@ -11,7 +11,7 @@ from neolink.links import Adjacency
 UNBOUNDED = 1 << 62
 _BUCKETS = 256
 _BUCKET_SHIFT = 50  # A float's exponent and two more bits: four buckets to each doubling.
-_SCANNED_PER_VISIT = 4  # Scanning this many nodes costs about as much as going back to one.
+_SCANNED_PER_VISIT = 2  # Scanning this many nodes costs about as much as noting one visit.
 EVERYWHERE = -1
 
 
@@ -131,31 +131,34 @@ def _arrive(
     reached: np.ndarray,
     count: int,
 ) -> int:
-    """The last step, which is most of the work. It lists repeats too, as that needs no test."""
+    """The last step, which is most of the work. A long one does not list where it arrives."""
     indptr, indices = walk.adjacency
-    room = len(walk.start) // _SCANNED_PER_VISIT
+    ahead = 0
     for place, node in enumerate(frontier):
-        share = shares[place] * factor
+        ahead += (indptr[np.uint32(node + 1)] - indptr[np.uint32(node)]) * (shares[place] != 0)
+    listing = count + min(ahead, visits) <= len(walk.start) // _SCANNED_PER_VISIT
+    end = np.uint64(count)
+    for place, node in enumerate(frontier):
+        share, first = shares[place] * factor, indptr[np.uint32(node)]
         if share == 0:
             continue
-        degree = min(indptr[node + 1] - indptr[node], visits)
+        degree = min(indptr[np.uint32(node + 1)] - first, visits)
         visits -= degree
-        first, listed = np.uint64(indptr[node]), np.uint64(count)
-        count += degree
+        entries = range(np.uint64(first), np.uint64(first + degree))
         if len(walk.strengths):
-            for step in range(np.uint64(degree)):
-                other = np.uint32(indices[first + step])
-                total[other] += share * walk.strengths[first + step]
-                if count <= room:
-                    reached[listed + step] = other
-        elif count <= room:
-            for step in range(np.uint64(degree)):
-                reached[listed + step] = other = np.uint32(indices[first + step])
+            for entry in entries:
+                reached[end] = other = np.uint32(indices[entry])
+                end += np.uint64(listing & (total[other] == 0))
+                total[other] += share * walk.strengths[entry]
+        elif listing:
+            for entry in entries:
+                reached[end] = other = np.uint32(indices[entry])
+                end += np.uint64(total[other] == 0)
                 total[other] += share
         else:
-            for step in range(np.uint64(degree)):
-                total[np.uint32(indices[first + step])] += share
-    return count if count <= room else EVERYWHERE
+            for entry in entries:
+                total[np.uint32(indices[entry])] += share
+    return int(np.int64(end)) if listing else EVERYWHERE
 
 
 @inlined
