@@ -14,6 +14,7 @@ from neolink.algorithms.layout import Rows
 _BLOCK = 512
 _AHEAD = 12
 _FROM, _TO, _LANES = range(3)
+_DEEPEST_IN_SHORT_FLOATS = 40  # On a grid or a road map they would overflow, so give up early.
 
 
 def hop_dependencies(
@@ -27,7 +28,7 @@ def hop_dependencies(
     """For each node, the paths through it: s to t counts shares[s] * mass[t].
 
     With `scaled`, it counts in proportion to how far along it the node lies. The scores are not
-    finite if a path count overflowed the type `real`. Also returns the number of links and nodes
+    finite if a path count does not fit the type `real`. Also returns the number of links and nodes
     visited.
     """
     n, lanes = len(mass), np.arange(len(sources), dtype=np.uint32)
@@ -38,7 +39,10 @@ def hop_dependencies(
     visits[lanes, 0], visits[lanes, 1] = sources, np.uint32(1) << lanes
     level_starts, steps = np.empty(n + 2, np.int64), np.zeros((3, n + _BLOCK + _AHEAD), np.uint32)
     level_starts[:2] = 0, len(sources)
-    depth, work = _count_paths(*out[:2], paths, visits, level_starts, steps)
+    deepest = _DEEPEST_IN_SHORT_FLOATS if real is np.float32 else n
+    depth, work = _count_paths(*out[:2], paths, visits, level_starts, steps, deepest)
+    if depth > deepest:
+        return np.full(n, np.nan), work
     levels = level_starts[: depth + 1]
     return _carry_back(*out[:2], paths, visits, levels, steps, lane_shares, mass, scaled), work
 
@@ -51,12 +55,13 @@ def _count_paths(
     visits: np.ndarray,
     level_starts: np.ndarray,
     steps: np.ndarray,
+    deepest: int,
 ) -> tuple[int, int]:
     """Fills `paths`, `visits` and `level_starts`. Returns the number of levels, and the work."""
     unseen, arriving = np.empty(len(paths), np.uint32), np.zeros(len(paths), np.uint32)
     unseen[:] = 0xFFFFFFFF
     level = work = 0
-    while level_starts[level] < level_starts[level + 1]:
+    while level_starts[level] < level_starts[level + 1] and level <= deepest:
         first, end = level_starts[level], level_starts[level + 1]
         for visit in range(first, end):
             unseen[visits[visit, 0]] &= ~visits[visit, 1]

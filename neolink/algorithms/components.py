@@ -18,13 +18,23 @@ def components(links: Links, strong: bool = False) -> np.ndarray:
 
 def number_by_size(group: np.ndarray) -> np.ndarray:
     """Renumber groups from 0, largest first; among equals, the one with the first node first."""
-    sizes = np.bincount(group)
-    first = np.full(len(sizes), len(group))
-    np.minimum.at(first, group, np.arange(len(group)))
-    used = np.flatnonzero(sizes)
+    met, sizes = _number_as_met(group.astype(np.uint32, copy=False), int(group.max(initial=0)) + 1)
     number = np.empty(len(sizes), np.int64)
-    number[used[np.lexsort((first[used], -sizes[used]))]] = np.arange(len(used))
-    return number.take(group)
+    number[np.argsort(-sizes, kind="stable")] = np.arange(len(sizes))
+    return number.take(met)
+
+
+@kernel
+def _number_as_met(group: np.ndarray, limit: int) -> tuple[np.ndarray, np.ndarray]:
+    """Each node's group, numbered in the order of their first nodes; and the groups' sizes."""
+    numbers, sizes = np.zeros(limit, np.int64), np.zeros(limit, np.int64)  # numbers: from 1
+    met, count = np.empty(len(group), np.int64), 0
+    for node in range(len(group)):
+        if numbers[group[node]] == 0:
+            numbers[group[node]] = count = count + 1
+        met[node] = numbers[group[node]] - 1
+        sizes[np.uint64(met[node])] += 1
+    return met, sizes[:count]
 
 
 @kernel

@@ -26,6 +26,8 @@ def pagerank(
     leaving = degree(links, "out", weighted)
     passed_on = np.divide(damping, leaving, out=np.zeros(links.n), where=leaving > 0)
     start = np.ones(links.n) if personalization is None else personalization / personalization.max()
+    # The error is the last change divided by 1 - damping; but rounding never lets it reach 0.
+    tolerance = max(tolerance * min((1 - damping) / 0.1, 1), 1e-14)
     # Walks that end at a dead end restart like all others, so they only change the total.
     visits = sum_walks(LinkMatrix.of(links, weighted).sliced(), passed_on, start, tolerance)
     return visits / visits.sum()

@@ -20,8 +20,9 @@ _SEARCH_TOLERANCE = 1e-10
 _FACTORING_TOLERANCE = 1e-12
 _NOISE = 1e-12
 _BASIS = {True: 60, False: 24}  # vectors kept, by symmetry
-_RESTARTS_BEFORE_FACTORING = 6
-_MOST_RESTARTS = 40
+_ROUNDS_BEFORE_FACTORING = 6
+_FURTHER_ROUNDS = 34
+_LEAST_OVERLAP = 1e-4
 _MOST_FACTORINGS = 200
 _MOST_FACTORING_WORK = 2e10
 
@@ -34,14 +35,16 @@ class Eigenpair(NamedTuple):
 
 def perron_pair(matrix: LinkMatrix) -> Eigenpair:
     """For a matrix in which no link joins two strong components."""
-    slices, pair = matrix.sliced(), Eigenpair(0.0, unit(np.ones(matrix.n)), False)
-    for restart in range(_MOST_RESTARTS):
-        if restart == _RESTARTS_BEFORE_FACTORING and _factors_cheaply(rows := matrix.sparse()):
+    pair, rounds = _search(matrix, _ROUNDS_BEFORE_FACTORING)
+    plain = matrix.symmetric or (matrix.weights is None and rounds == 1)
+    doubtful = pair.converged and not plain and not _is_well_conditioned(matrix, pair)
+    if doubtful or not pair.converged:
+        if _factors_cheaply(rows := matrix.sparse()):
             pair = _inverse_iteration(rows)
-            break
-        pair = _krylov_search(slices, matrix.symmetric, pair.vector)
-        if pair.converged:
-            break
+        elif doubtful:
+            pair = pair._replace(converged=False)
+        else:
+            pair = _search(matrix, _FURTHER_ROUNDS, pair.vector)[0]
     return pair._replace(vector=unit(np.where(pair.vector > _NOISE, pair.vector, 0)))
 
 
@@ -52,6 +55,25 @@ def unit(vector: np.ndarray) -> np.ndarray:
 def _length(vector: np.ndarray) -> float:
     # einsum, unlike BLAS, rounds alike on any number of threads.
     return float(np.sqrt(np.einsum("i,i", vector, vector)))
+
+
+def _search(
+    matrix: LinkMatrix, most_rounds: int, start: np.ndarray | None = None
+) -> tuple[Eigenpair, int]:
+    """Krylov searches, each from the last one's result; and how many were made."""
+    slices, rounds = matrix.sliced(), 0
+    pair = Eigenpair(0.0, unit(np.ones(matrix.n)) if start is None else start, False)
+    while not pair.converged and rounds < most_rounds:
+        pair, rounds = _krylov_search(slices, matrix.symmetric, pair.vector), rounds + 1
+    return pair, rounds
+
+
+def _is_well_conditioned(matrix: LinkMatrix, pair: Eigenpair) -> bool:
+    """With directions, the error is the residual divided by the overlap with the eigenvector of
+    the reversed links. That is tiny where scores shrink and grow again around a cycle."""
+    backward = matrix._replace(source=matrix.target, target=matrix.source)
+    left = _search(backward, _ROUNDS_BEFORE_FACTORING)[0]
+    return bool(abs(np.einsum("i,i", left.vector, pair.vector)) > _LEAST_OVERLAP)
 
 
 def _krylov_search(slices: Slices, symmetric: bool, start: np.ndarray) -> Eigenpair:
@@ -119,11 +141,12 @@ def _inverse_iteration(matrix: sp.csr_array) -> Eigenpair:
     from scipy.sparse.linalg import splu
 
     identity = sp.eye_array(matrix.shape[0], format="csc")
-    vector = unit(np.ones(matrix.shape[0]))
+    vector, bound = unit(np.ones(matrix.shape[0])), np.inf
     for _ in range(_MOST_FACTORINGS):
         image = matrix @ vector
-        bound = float((image / vector).max())
-        if converged := _length(image - bound * vector) <= _FACTORING_TOLERANCE * bound:
+        earlier, bound = bound, float((image / vector).max())
+        settled = bound >= (1 - 1e-9) * earlier  # Tiny entries do not show in the residual.
+        if converged := settled and _length(image - bound * vector) <= _FACTORING_TOLERANCE * bound:
             break
         shifted = (bound * (1 + _FACTORING_TOLERANCE / 4) * identity - matrix).tocsc()
         # Without pivoting nothing cancels, so even the smallest entries stay accurate.

@@ -56,6 +56,30 @@ def test_a_directed_ring_with_uneven_weights(n, spread):
     assert spectral_radius(links_of(ring, weight="w")) == pytest.approx(expected, rel=1e-8)
 
 
+@pytest.mark.parametrize("n", [2, 7, 33])
+@pytest.mark.parametrize("seed", range(12))
+def test_a_directed_ring_with_weights_of_many_sizes(n, seed):
+    weights = 10.0 ** np.random.default_rng(seed).integers(0, 7 if n > 2 else 20, n)
+    ring = nx.DiGraph((u, (u + 1) % n, {"w": weight}) for u, weight in enumerate(weights))
+    radius = np.exp(np.log(weights).mean())
+    expected = np.cumprod([1, *weights[:-1] / radius])
+    value, vector, converged = eigenpair(links_of(ring, weight="w"))
+    assert converged
+    assert value == pytest.approx(radius, rel=1e-5)
+    assert vector == pytest.approx(expected / np.linalg.norm(expected), abs=1e-5)
+
+
+def test_two_opposite_links_of_very_unlike_weights():
+    pair = nx.DiGraph([(0, 1, {"w": 1e12}), (1, 0, {"w": 4e-12})])
+    assert spectral_radius(links_of(pair, weight="w")) == pytest.approx(2)
+
+
+def test_pagerank_with_damping_near_one_keeps_each_components_share():
+    paths = nx.disjoint_union(nx.path_graph(2), nx.path_graph(7))
+    scores = nl.pagerank(nl.Graph.from_networkx(paths), damping=1 - 1e-9)
+    assert scores.iloc[:2].sum() == pytest.approx(2 / 9, abs=1e-4)
+
+
 def test_the_eigenvector_of_a_long_path_is_a_sine():
     sine = np.sin(np.pi * np.arange(1, 3001) / 3001)
     _, vector, converged = eigenpair(links_of(nx.path_graph(3000)))
@@ -85,6 +109,8 @@ def test_a_tail_that_multiplies_scores_beyond_a_float():
 
 
 def test_an_iteration_that_gives_up_says_so(monkeypatch):
-    monkeypatch.setattr(perron, "_MOST_RESTARTS", 1)
+    monkeypatch.setattr(perron, "_MOST_FACTORING_WORK", 0)
+    monkeypatch.setattr(perron, "_ROUNDS_BEFORE_FACTORING", 1)
+    monkeypatch.setattr(perron, "_FURTHER_ROUNDS", 1)
     table = nl.centralities(nl.Graph.from_networkx(nx.path_graph(500)), ["eigenvector", "hits"])
     assert set(table.attrs["approximated"]) == {"eigenvector", "hits"}

@@ -83,9 +83,9 @@ def check(
     else:
         lists = [_lists(ranker, each, runner) for each in checks]
         quality = _compare(quality, checks, lists, ranking.HEURISTICS, runner)
-        if quality.ranked_by != MODEL:
-            # One of eight often leads a small sample by luck, so it must lead on all sources too.
-            whole = [each._replace(judged=_linked_sources(each.fold)) for each in checks]
+        # One of eight often leads a small sample by luck, so it must lead on all sources too.
+        whole = [each._replace(judged=_linked_sources(each.fold)) for each in checks]
+        if quality.ranked_by != MODEL and sum(len(each.judged) for each in whole) > quality.lists:
             quality = _compare(quality, whole, lists, [quality.ranked_by], runner)
         if quality.ranked_by != MODEL:
             ranker = replace(ranker, heuristic=quality.ranked_by)
