@@ -2,7 +2,7 @@
 
 import os
 from collections import deque
-from collections.abc import Callable, Generator, Iterator, Sequence
+from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing
 from itertools import pairwise
@@ -80,7 +80,7 @@ class Runner:
 
     def map(
         self, function: Callable[..., R], shared: tuple[Any, ...], chunks: Sequence[Any], label: str
-    ) -> Iterator[R]:
+    ) -> Generator[R, None, None]:
         """Lazy: only a few results wait for the caller, so a slow consumer bounds the memory.
 
         `function` can be pickled, and changes nothing in `shared`.

@@ -48,11 +48,9 @@ class LinkMatrix(NamedTuple):
         return LinkMatrix(int(np.count_nonzero(nodes)), *ends, self.weights, self.symmetric)
 
     def times(self, vector: np.ndarray) -> np.ndarray:
-        """A single product, which would not repay the slicing."""
+        """A single product, which would not repay the slicing. Not for a symmetric matrix."""
         image = np.zeros(self.n)
         _send(self.source, self.target, self.weights, vector, image)
-        if self.symmetric:
-            _send(self.target, self.source, self.weights, vector, image)
         return image
 
     def sparse(self) -> sp.csr_array:

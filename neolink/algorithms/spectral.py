@@ -64,13 +64,13 @@ def katz_centrality(links: Links, alpha: float | None = None, weighted: bool = T
         passed_on = np.full(links.n, factor)
         return unit(sum_walks(slices, passed_on, np.ones(links.n), **options))
 
-    matrix = LinkMatrix.of(links, weighted)
-    slices = matrix.sliced()
+    slices = LinkMatrix.of(links, weighted).sliced()
     if alpha is not None:
         # Scores that each exceed what flows into them prove alpha valid, without the radius.
         with suppress(DivergenceError):
-            scores = walks(alpha, most_sweeps=_KATZ_TRIAL_SWEEPS)
-            if (alpha * matrix.times(scores) < _KATZ_NEAREST_TO_LIMIT * scores).all():
+            scores, inflow = walks(alpha, most_sweeps=_KATZ_TRIAL_SWEEPS), np.empty(slices.size)
+            slices.multiply(slices.by_slot(scores), inflow)
+            if (alpha * slices.by_node(inflow) < _KATZ_NEAREST_TO_LIMIT * scores).all():
                 return scores
     radius = spectral_radius(links, weighted)
     if alpha is None:

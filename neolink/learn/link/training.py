@@ -1,5 +1,6 @@
 """Fitting the ranker: rehearse, learn, test on links held out, calibrate, and learn from all."""
 
+from contextlib import closing
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -53,12 +54,12 @@ def fit_ranker(
     training = _DATED_SCORER if folds[0].over_time else _SCORER
     brief = training._replace(epochs=training.epochs / 2, least_steps=training.least_steps // 2)
     jobs = [(_flat(unseen), brief), (_flat(lists), training)]
-    trial, final = runner.without_cluster().map(_fit, (estimator, seed), jobs, "Training")
-
     checks = [(fold, snapshot) for fold, snapshot in staged if fold.check]
-    ranker, quality = check(
-        Ranker(screen, trial, Calibration.guess(DESCRIPTORS)), checks, rng, runner
-    )
+    with closing(runner.without_cluster().map(_fit, (estimator, seed), jobs, "Training")) as fits:
+        trial = next(fits)  # It is checked while the final scorer, which takes longer, trains on.
+        untested = Ranker(screen, trial, Calibration.guess(DESCRIPTORS))
+        ranker, quality = check(untested, checks, rng, runner)
+        final = next(fits)
     if isinstance(trial, Untrained):
         final = trial
     return Fitted(replace(ranker, scorer=final), quality, importances(final, _flat(lists), rng))
