@@ -6,11 +6,14 @@ end's list. So a pair costs its smaller degree, and hubs stay cheap.
 
 import numpy as np
 
+from neolink.algorithms import simd
+from neolink.algorithms.inlining import kernel_using
 from neolink.algorithms.pair_groups import Groups, map_pairs
 from neolink.links import Adjacency, Links
-from neolink.parallel import Runner, kernel
+from neolink.parallel import Runner
 
 OVERLAPS = ("common_neighbors", "jaccard", "adamic_adar", "resource_allocation")
+_AHEAD = 4  # pairs whose rows are fetched from memory before they are read
 
 
 def neighbor_worth(degrees: np.ndarray, score: str) -> np.ndarray:
@@ -46,7 +49,7 @@ def preferential_attachment(links: Links, source: np.ndarray, target: np.ndarray
     return degrees[source] * degrees[target]
 
 
-@kernel
+@kernel_using(simd)
 def _sum_common(
     both: Adjacency, worths: np.ndarray, groups: Groups, anchors: np.ndarray
 ) -> np.ndarray:
@@ -54,7 +57,7 @@ def _sum_common(
     indptr, indices = both
     marked, common = np.zeros(len(indptr), np.uint8), np.empty(len(indptr), np.uint32)
     sums = np.empty((1 + len(worths), groups.indptr[anchors[-1] + 1] - groups.indptr[anchors[0]]))
-    done = 0
+    done, last = 0, len(groups.others) - 1
     for anchor in anchors:
         if groups.indptr[anchor] == groups.indptr[anchor + 1]:
             continue
@@ -63,6 +66,7 @@ def _sum_common(
         for entry in neighbors:
             marked[np.uint32(indices[entry])] = 1
         for pair in range(groups.indptr[anchor], groups.indptr[anchor + 1]):
+            simd.prefetch(indices, indptr[groups.others[min(pair + _AHEAD, last)]])
             other, count = groups.others[pair], np.uint64(0)
             entries = range(np.uint64(indptr[other]), np.uint64(indptr[other + 1]))
             if len(worths) == 0:

@@ -35,7 +35,7 @@ def distances(links: Links, source: np.ndarray, target: np.ndarray, runner: Runn
     forward = _Side(links.out, links.along_out(costs))
     backward = _Side(links.into, links.along_into(costs)) if links.directed else forward
     shared, work = (forward, backward), np.full(links.n, _TYPICAL_SEARCH)
-    result[wanted] = map_pairs(_meet, shared, pairs, priority, work, work, runner, "Distances")
+    result[wanted] = map_pairs(_meet, shared, pairs, priority, work, work, runner, "Distances")[0]
     return result
 
 
