@@ -13,6 +13,7 @@ from neolink.algorithms.layout import Rows
 # Steps are listed a block at a time, so that rows can be fetched from memory some steps ahead.
 _BLOCK = 512
 _AHEAD = 12
+_VISITS_AHEAD = 4
 _FROM, _TO, _LANES = range(3)
 _DEEPEST_IN_SHORT_FLOATS = 40  # On a grid or a road map they would overflow, so give up early.
 
@@ -106,13 +107,11 @@ def _carry_back(
         first, end = level_starts[level], level_starts[level + 1]
         while first < end:
             stop, n_steps, _ = _list_steps(indptr, indices, visits, first, end, deeper, steps)
-            step, steps[_FROM, n_steps] = (
-                np.uint64(0),
-                len(paths),
-            )  # No node, so it ends the last run.
+            steps[_FROM, n_steps] = len(paths)  # No node has this number, so the last run ends.
+            step = np.uint64(0)
             for visit in range(first, stop):
                 node, lanes, carried = visits[visit, 0], visits[visit, 1], nothing
-                simd.prefetch_row(paths, visits[min(visit + 4, end - 1), 0])
+                simd.prefetch_row(paths, visits[min(visit + _VISITS_AHEAD, end - 1), 0])
                 while steps[_FROM, step] == node:
                     _fetch_ahead(paths, steps, step)
                     more = simd.add(carried, simd.load(paths, steps[_TO, step]))

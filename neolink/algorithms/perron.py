@@ -36,15 +36,12 @@ class Eigenpair(NamedTuple):
 def perron_pair(matrix: LinkMatrix) -> Eigenpair:
     """For a matrix in which no link joins two strong components."""
     pair, rounds = _search(matrix, _ROUNDS_BEFORE_FACTORING)
+    if not pair.converged and not _factors_cheaply(matrix.sparse()):
+        pair = _search(matrix, _FURTHER_ROUNDS, pair.vector)[0]
     plain = matrix.symmetric or (matrix.weights is None and rounds == 1)
-    doubtful = pair.converged and not plain and not _is_well_conditioned(matrix, pair)
-    if doubtful or not pair.converged:
-        if _factors_cheaply(rows := matrix.sparse()):
-            pair = _inverse_iteration(rows)
-        elif doubtful:
-            pair = pair._replace(converged=False)
-        else:
-            pair = _search(matrix, _FURTHER_ROUNDS, pair.vector)[0]
+    if not (pair.converged and (plain or _is_well_conditioned(matrix, pair))):
+        cheap = _factors_cheaply(rows := matrix.sparse())
+        pair = _inverse_iteration(rows) if cheap else pair._replace(converged=False)
     return pair._replace(vector=unit(np.where(pair.vector > _NOISE, pair.vector, 0)))
 
 
