@@ -13,7 +13,7 @@ Lists: TypeAlias = tuple[np.ndarray, ...]
 
 _LEAST_BUFFER = 100_000
 _FIRST_DEPTH = 16
-_LEAST_ROWS_PER_BATCH = 50_000
+_ROWS_PER_BATCH = 50_000
 
 
 def join(chunks: Iterable[Lists]) -> Lists:
@@ -27,17 +27,18 @@ def in_batches(
 ) -> Iterator[tuple[np.ndarray, list[Lists]]]:
     """The lists of ascending sources, a table's worth at a time, with the sources that each covers.
 
-    There is at least one batch. A table costs a pass over the nodes, so its size follows theirs.
+    There is at least one batch. The first are small, so that a writer can start. A table costs a
+    pass over the nodes, so its least size follows theirs.
     """
     held: list[Lists] = []
-    rows = done = 0
+    rows = given = done = 0
     for chunk in chunks:
         held.append(chunk)
         rows += len(chunk[0])
-        if rows >= max(_LEAST_ROWS_PER_BATCH, n_nodes // 8):
+        if rows > max(min(given, _ROWS_PER_BATCH), n_nodes // 8):
             end = int(np.searchsorted(sources, chunk[0][-1], side="right"))
             yield sources[done:end], held
-            held, rows, done = [], 0, end
+            held, rows, given, done = [], 0, given + rows, end
     yield sources[done:], held
 
 

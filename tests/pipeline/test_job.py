@@ -43,7 +43,7 @@ def test_mistakes(options, said):
 
 
 def test_the_lists_of_a_plain_score_come_in_batches(monkeypatch):
-    monkeypatch.setattr(best_pairs, "_LEAST_ROWS_PER_BATCH", 100)
+    monkeypatch.setattr(best_pairs, "_ROWS_PER_BATCH", 100)
     monkeypatch.setattr(pair_groups, "_LEAST_CHUNK_WORK", 1)
     social = nx.powerlaw_cluster_graph(300, 3, 0.5, seed=0)
     social.add_nodes_from([-1, 300])  # They get empty lists, and are still asked about.
