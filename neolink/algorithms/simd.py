@@ -61,6 +61,10 @@ def _pick(builder: Any, vector: Any, lanes: Any) -> Any:
     return builder.shuffle_vector(vector, vector, ir.VectorType(_INDEX, len(lanes))(list(lanes)))
 
 
+def _spread(builder: Any, value: Any, kind: Any) -> Any:
+    return _pick(builder, builder.insert_element(kind(None), value, _INDEX(0)), [0] * kind.count)
+
+
 def _fold(builder: Any, vector: Any, combine: Callable[[Any, Any], Any]) -> Any:
     """Combine all lanes, by halves, so that the order of rounding is fixed."""
     while (width := vector.type.count) > 1:
@@ -90,9 +94,7 @@ def repeat(_: Any, value: Any) -> Any:
     """A float or a uint64 in every place."""
 
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        empty = context.get_value_type(signature.return_type)(None)
-        first = builder.insert_element(empty, arguments[0], _INDEX(0))
-        return _pick(builder, first, [0] * empty.type.count)
+        return _spread(builder, arguments[0], context.get_value_type(signature.return_type))
 
     return _Vector(value)(value), build
 
@@ -202,6 +204,27 @@ def count_bits(_: Any, bits: Any) -> Any:
         return _fold(builder, builder.call(count, arguments), builder.add)
 
     return types.int64(bits), build
+
+
+@intrinsic
+def add_to_row(_: Any, table: Any, row: Any, is_blank: Any, terms: Any, factor: Any) -> Any:
+    """Add `factor` times a tuple of floats to a row as long. A blank row counts as zeros."""
+
+    def build(context: Any, builder: Any, _: Any, arguments: Any) -> None:
+        floats = ir.VectorType(arguments[4].type, terms.count)
+        bits = ir.VectorType(ir.IntType(table.dtype.bitwidth), terms.count)
+        data = context.make_array(table)(context, builder, arguments[0]).data
+        address = builder.gep(builder.bitcast(data, floats.as_pointer()), [arguments[1]])
+        added = floats(None)
+        for lane, term in enumerate(cgutils.unpack_tuple(builder, arguments[3])):
+            added = builder.insert_element(added, term, _INDEX(lane))
+        added = builder.fmul(added, _spread(builder, arguments[4], floats))
+        # A mask, because LLVM would turn a choice between vectors into a branch.
+        mask = _spread(builder, builder.sext(builder.not_(arguments[2]), bits.element), bits)
+        held = builder.and_(builder.bitcast(builder.load(address, align=4), bits), mask)
+        builder.store(builder.fadd(builder.bitcast(held, floats), added), address, align=4)
+
+    return types.void(table, types.intp, types.boolean, terms, table.dtype), build
 
 
 @intrinsic

@@ -10,6 +10,8 @@ from typing import NamedTuple
 import numpy as np
 import scipy.sparse as sp
 
+from neolink.algorithms import simd
+from neolink.algorithms.inlining import kernel_using
 from neolink.links import Adjacency
 from neolink.parallel import kernel
 
@@ -19,6 +21,7 @@ PEAK = 4  # `pull` also gives the largest single term of the first lane.
 # Positive floats sort as their bits do; the top bits make 16 buckets for each power of two.
 _BUCKET_SHIFT = 19
 _BUCKETS = 1 << 12
+_AHEAD = 3  # rows that are fetched from memory before they are read
 
 
 class Vectors(NamedTuple):
@@ -98,7 +101,7 @@ def _fair_share(nodes: np.ndarray, indptr: np.ndarray, budget: int) -> tuple[int
     return cap, visits
 
 
-@kernel
+@kernel_using(simd)
 def push(
     vectors: Vectors, hop: Hop, sources: np.ndarray, budget: int, slots: np.ndarray
 ) -> Vectors:
@@ -118,6 +121,9 @@ def push(
     for row in range(rows):
         first_slot = base + end
         for entry in range(vectors.indptr[row], vectors.indptr[row + 1]):
+            ahead = hop.indptr[vectors.nodes[min(entry + _AHEAD, len(vectors.nodes) - 1)]]
+            simd.prefetch(hop.indices, ahead)
+            simd.prefetch(hop.weights, ahead)
             node = vectors.nodes[entry]
             start, stop = hop.indptr[node], hop.indptr[node + 1]
             stride = 1
@@ -128,20 +134,16 @@ def push(
             lane1 = vectors.values[entry, 1] * hop.scale[node, 1] * np.float32(stride)
             lane2 = vectors.values[entry, 2] * hop.scale[node, 2] * np.float32(stride)
             lane3 = vectors.values[entry, 3] * hop.scale[node, 3] * np.float32(stride)
-            # Zeroing ahead, and unsigned indices, keep the inner loop free of branches.
-            values[end : end + (stop - start) // stride + 1] = 0
-            for edge in range(start, stop, stride):
+            lanes, edge = (lane0, lane1, lane2, lane3), start
+            while edge < stop:  # Its body has no branch. A range would divide by the stride.
                 reached = np.uint32(hop.indices[np.uint64(edge)])
-                weight = hop.weights[np.uint64(edge)]
                 is_new = slots[reached] < first_slot
                 place = np.uint64(end if is_new else slots[reached] - base)
                 end += is_new
                 slots[reached] = base + np.int64(place)
                 nodes[place] = reached
-                values[place, 0] += lane0 * weight
-                values[place, 1] += lane1 * weight
-                values[place, 2] += lane2 * weight
-                values[place, 3] += lane3 * weight
+                simd.add_to_row(values, place, is_new, lanes, hop.weights[np.uint64(edge)])
+                edge += stride
         indptr[row + 1] = end
     return Vectors(indptr, nodes[:end], values[:end])
 
@@ -185,13 +187,14 @@ def pull(
         for place in range(wanted.indptr[row], wanted.indptr[row + 1]):
             start, stop = back.indptr[wanted.indices[place]], back.indptr[wanted.indices[place] + 1]
             stride = 1 if stop - start <= cap else (stop - start - 1) // cap + 1
-            count = 0
-            for edge in range(start, stop, stride):
+            count, edge = 0, start
+            while edge < stop:
                 met[np.uint64(count)] = edge
                 count += slots[np.uint32(back.indices[np.uint64(edge)])] >= first_slot
+                edge += stride
             lane0 = lane1 = lane2 = lane3 = peak = np.float32(0)
-            for hit in met[:count]:
-                node, weight = np.uint32(back.indices[hit]), back.weights[hit]
+            for hit in range(np.uint64(count)):
+                node, weight = np.uint32(back.indices[met[hit]]), back.weights[met[hit]]
                 at = np.uint64(slots[node] - base)
                 lane0 += vectors.values[at, 0] * weight
                 lane1 += vectors.values[at, 1] * scale[node, 1] * weight
@@ -260,7 +263,8 @@ def strongest(
                 room -= bucket == cut
                 chosen[end] = first + offset
                 end += 1
-        tally[:, : top + 1] = 0
+        for bucket in range(np.uint64(top + 1)):
+            tally[0, bucket] = tally[1, bucket] = 0
     return chosen[:end]
 
 
