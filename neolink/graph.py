@@ -31,6 +31,7 @@ class Graph:
     rules: Rules
     context: Mapping[str, sp.csr_array] = field(default_factory=dict)  # nodes x things they share
     dropped: Mapping[str, int] = field(default_factory=dict)  # what reading left out, by cause
+    notes: tuple[str, ...] = ()  # what reading assumed, as sentences for a summary
 
     @classmethod
     def from_edges(
@@ -193,7 +194,7 @@ class Graph:
         `within` is a column of `nodes`, or a Series by key, whose value both ends must share: a
         node without one takes no part. Keys that are not in the graph are ignored.
         """
-        gets_list, appears, tenant, banned = self.rules
+        gets_list, appears, tenant, banned, blocked, has_tenant = self.rules
         numbers = np.arange(self.n_nodes)
         if sources is not None:
             gets_list = gets_list & np.isin(numbers, self.keys.find(sources, "source"))
@@ -202,16 +203,15 @@ class Graph:
         if within is not None:
             shared = column(self.nodes, within) if isinstance(within, str) else within
             codes = pd.factorize(_align(shared.to_frame(), self.keys).iloc[:, 0])[0]
-            gets_list, appears = gets_list & (codes >= 0), appears & (codes >= 0)
+            has_tenant = has_tenant & (codes >= 0)
+            gets_list, appears = gets_list & has_tenant, appears & has_tenant
             tenant = pd.factorize(tenant.astype(np.int64) << 32 | codes + 1)[0].astype(np.int32)
-        bans = [(np.repeat(numbers, banned.degrees), banned.indices)]
         if dismissed is not None:
-            bans.append(self.keys.find_pairs(dismissed))
+            banned = _with_pairs(banned, self.keys.find_pairs(dismissed))
         if exclude is not None:
-            bans += [pairs := self.keys.find_pairs(exclude), pairs[::-1]]
-        source, target = map(np.concatenate, zip(*bans, strict=True))
-        banned = Adjacency.from_pairs(source, target, self.n_nodes)
-        return replace(self, rules=Rules(gets_list, appears, tenant, banned))
+            blocks = (pairs := self.keys.find_pairs(exclude), pairs[::-1])
+            banned, blocked = _with_pairs(banned, *blocks), _with_pairs(blocked, *blocks)
+        return replace(self, rules=Rules(gets_list, appears, tenant, banned, blocked, has_tenant))
 
     def with_links(self, links: Links) -> "Graph":
         """The same nodes with other links: how a split hides some."""
@@ -250,6 +250,13 @@ class Graph:
 
     def __repr__(self) -> str:
         return f"<Graph: {self.kind}, {self.n_nodes:,} nodes, {self.n_edges:,} edges>"
+
+
+def _with_pairs(held: Adjacency, *more: tuple[np.ndarray, np.ndarray]) -> Adjacency:
+    n = len(held.degrees)
+    own = np.repeat(np.arange(n), held.degrees), held.indices
+    source, target = map(np.concatenate, zip(own, *more, strict=True))
+    return Adjacency.from_pairs(source, target, n)
 
 
 def _keys_of(ends: dict[str, pd.Index], nodes: pd.DataFrame | None, bipartite: bool) -> Keys:

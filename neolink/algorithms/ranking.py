@@ -141,7 +141,8 @@ def scores_at(scorer: Scorer, source: np.ndarray, target: np.ndarray, runner: Ru
     n = len(scorer.start)
     ids, place = np.unique(pair_ids(source, target), return_inverse=True)
     asked = Adjacency.from_pairs(*split_pair_ids(ids), n)
-    no_lists = Rules(np.zeros(n, bool), np.zeros(n, bool), np.zeros(n, np.int32), nobody(n))
+    none = np.zeros(n, bool)
+    no_lists = Rules(none, none, np.zeros(n, np.int32), nobody(n), nobody(n), none)
     chunks = walk_chunks(scorer, np.flatnonzero(asked.degrees).astype(np.int32), 0)
     answers = runner.map(Walker(scorer, no_lists, nobody(n), asked).answers, (), chunks, "Scoring")
     return np.concatenate([np.zeros(0), *answers])[place]

@@ -106,6 +106,7 @@ class Session:
             place = "a Graph" if isinstance(self.source, Graph) else place
             size = (graph.kind, graph.n_nodes, graph.n_edges, dict(graph.dropped))
             self.summary.read = Read(place, *size)
+            self.summary.notes += graph.notes
             yield graph
         if self.job:
             self.summary.written, self.summary.dry_run = self.job.counts, self.job.dry_run
