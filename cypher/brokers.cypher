@@ -8,4 +8,4 @@ WHERE reached <> cluster
 RETURN u.id AS key, cluster, count(DISTINCT reached) AS other_clusters,
        count(DISTINCT w) AS outside_neighbors, u.nl_betweenness AS betweenness
 ORDER BY other_clusters DESC, outside_neighbors DESC, coalesce(betweenness, 0) DESC, key
-LIMIT $limit
+LIMIT toInteger($limit)

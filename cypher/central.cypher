@@ -6,4 +6,4 @@ WITH n, n['nl_' + $measure] AS value
 WHERE value IS NOT NULL
 RETURN n.id AS key, labels(n) AS labels, value
 ORDER BY value DESC, key
-LIMIT $limit
+LIMIT toInteger($limit)

@@ -3,6 +3,7 @@
 //   $other  the suggested node's key
 MATCH (u:Person {id: $key})
 MATCH (v:Person {id: $other})
+WHERE v <> u
 MERGE (u)-[:DISMISSED]->(v)
 WITH DISTINCT u, v
 OPTIONAL MATCH (u)-[s:SUGGESTED {job: 'Person-KNOWS'}]->(v)

@@ -5,9 +5,11 @@
 //   $limit = 25  how many rows
 MATCH (u:Person {id: $key})
 MATCH (v:Person {id: $other})
+WHERE NOT EXISTS { (u)-[:BLOCKED]-(v) }
 MATCH (u)-[:KNOWS]-(w:Person)
 WITH DISTINCT u, v, w
 WHERE w <> u AND w <> v AND EXISTS { (v)-[:KNOWS]-(w) }
+  AND NOT EXISTS { (u)-[:BLOCKED]-(w) }
 RETURN w.id AS neighbor, w.nl_degree AS degree
 ORDER BY degree, neighbor
-LIMIT $limit
+LIMIT toInteger($limit)

@@ -9,6 +9,7 @@ MAX_NODES = 2_000_000_000
 MAX_EDGES = 2_000_000_000
 MAX_K = 10_000
 MAX_BEST_PAIRS = 100_000_000
+MAX_LENGTH = 100_000  # of the walks that Katz counts
 
 
 def check_size(nodes: int, edges: int) -> None:

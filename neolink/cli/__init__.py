@@ -40,6 +40,8 @@ def _execute(argv: Sequence[str]) -> int:
                     handlers = importlib.import_module(f"neolink.cli.{module}")
                     getattr(handlers, function)(args, console)
             sys.stdout.flush()
+        except endings.Reported as failure:
+            return failure.code
         except (Exception, KeyboardInterrupt) as error:
             if (ending := endings.ending_of(error, signals)) is None:
                 raise

@@ -53,11 +53,16 @@ COMMANDS = {
             )
         },
     ),
+    "init": Command(
+        "database.init",
+        "Read the database's schema, and print a neolink.toml to start from.",
+        {"this command": (), "connection": flags.CONNECTION},
+    ),
     "run": Command(
         "jobs.run",
         "The nightly job: enrich and suggest, from one read.",
         _on_a_graph(
-            flags.WRITE,
+            *flags.WRITING,
             *flags.out("the suggestions"),
             flag("--out-nodes FILE", "a file for the nodes' measures"),
             *flags.ENRICHING,
@@ -69,20 +74,20 @@ COMMANDS = {
         "jobs.enrich",
         "Compute the nodes' centralities and the links' pair scores.",
         _on_a_graph(
-            flags.WRITE, *flags.out("the nodes' measures"), *flags.ENRICHING, *flags.PRECISION
+            *flags.WRITING, *flags.out("the nodes' measures"), *flags.ENRICHING, *flags.PRECISION
         ),
     ),
     "suggest": Command(
         "jobs.suggest",
         "Suggest new links for each node.",
         _on_a_graph(
-            flags.WRITE, *flags.out("the suggestions"), *flags.SUGGESTING, *flags.PRECISION
+            *flags.WRITING, *flags.out("the suggestions"), *flags.SUGGESTING, *flags.PRECISION
         ),
     ),
     "evaluate": Command(
         "studies.evaluate",
         "Hide links, and compare the model with the heuristics at finding them.",
-        _on_a_graph(*flags.EVALUATING, *flags.out("all the figures")),
+        _on_a_graph(*flags.LINK_MODEL, *flags.EVALUATING, *flags.out("all the figures")),
     ),
     "classify": Command(
         "studies.classify",
@@ -108,11 +113,11 @@ COMMANDS = {
     "report": Command(
         "studies.report",
         "Draw the graph and its suggestions in one HTML file.",
-        _on_a_graph(*flags.REPORTING),
+        _on_a_graph(*flags.REPORTING, *flags.LINK_MODEL, *flags.RANKING),
     ),
     "query": Command(
         "database.query",
-        "List the Cypher library, print a query for your labels, or run it.",
+        "List the Cypher library, print a query for your job, or run it.",
         {
             "this command": (
                 flag("NAME", "the query to print; without one, the list", nargs="?"),
@@ -120,20 +125,24 @@ COMMANDS = {
                 flag("--run", "run it, though no values are given"),
                 flag("--write", "run it, though it changes the database"),
                 *flags.out("the rows"),
-                flags.DIRECTED,
-                flags.INCLUDE_LINKED,
+                *flags.of_options("directed", "time", "include_linked"),
             ),
             "in Neo4j (default: Person, KNOWS and id)": (flags.KEY, *flags.SELECTION),
             "rules": flags.RULES,
             "connection": flags.CONNECTION,
         },
     ),
+    "jobs": Command(
+        "database.jobs",
+        "List the database's jobs: their definitions, last runs and errors.",
+        {"this command": (flag("--job NAME", "only this one"),), "connection": flags.CONNECTION},
+    ),
     "load": Command(
         "database.load",
         "Put an edge file into Neo4j. Loading it again adds nothing.",
         {
             "this command": (flag("FILE", "an edge file, or - for standard input"), flags.WRITE),
-            "in Neo4j": (flags.KEY, *flags.STORED_AS),
+            "in Neo4j": (flags.KEY, *flags.STORED_AS, flags.JOB),
             "in files": (
                 *flags.FILE_FORMAT,
                 flag("--node-key COLUMN", "the node table's keys; default: found from the edges"),
@@ -244,7 +253,8 @@ def _print_overview() -> None:
         "examples:\n"
         "  neolink demo\n"
         "  neolink suggest edges.csv --out suggestions.csv\n"
-        "  neolink run --label Person --rel KNOWS --key id --write\n\n"
+        "  neolink run --label Person --rel KNOWS --key id --write\n"
+        "  neolink init > neolink.toml && neolink run --config neolink.toml\n\n"
         "A command works on an edge file if given one, else on Neo4j: at --uri, NEO4J_URI or the\n"
         "local server. Nothing in a database changes without --write.\n"
         "For a command's flags: neolink COMMAND --help. For the version: neolink --version."

@@ -28,6 +28,13 @@ _CODES = {
 }
 
 
+class Reported(Exception):
+    """The command failed with this exit code, and has said why."""
+
+    def __init__(self, code: int):
+        self.code = code
+
+
 class Ending(NamedTuple):
     code: int
     message: str
@@ -62,6 +69,10 @@ def watching_signals() -> Iterator[list[int]]:
             signal.signal(number, handler)
 
 
+def exit_code(error: NeolinkError) -> int:
+    return next(_CODES[kind.__name__] for kind in type(error).mro() if kind.__name__ in _CODES)
+
+
 def ending_of(error: BaseException, signals: list[int]) -> Ending | None:
     """None for a fault in neolink itself, which deserves its traceback."""
     committed = getattr(error, "committed", None)
@@ -70,8 +81,7 @@ def ending_of(error: BaseException, signals: list[int]) -> Ending | None:
         code = _BY_SIGNAL + (signals[0] if signals else signal.SIGINT)
         return Ending(code, str(error) if committed else f"Interrupted.{notes}", committed)
     if isinstance(error, NeolinkError):
-        code = next(_CODES[kind.__name__] for kind in type(error).mro() if kind.__name__ in _CODES)
-        return Ending(code, str(error), committed)
+        return Ending(exit_code(error), str(error), committed)
     if isinstance(error, BrokenPipeError):
         return Ending(_CLOSED_PIPE, f"Stopped, because the output was closed.{notes}")
     if isinstance(error, MemoryError):

@@ -1,10 +1,16 @@
-"""Every flag, once. A flag's name is the Python keyword that it stands for."""
+"""Every flag, once. A flag's name is the Python keyword that it stands for.
+
+Those of a job's definition are made from its options.
+"""
 
 import argparse
 import csv
 import json
 from dataclasses import dataclass, field
 from typing import Any
+
+from neolink.jobs.definition import OPTIONS, READING, with_role
+from neolink.jobs.options import Role
 
 
 @dataclass(frozen=True)
@@ -49,17 +55,27 @@ def whole(spelling: str, help: str) -> Flag:
     return flag(spelling, help, type=int)
 
 
+def of_options(*options: str) -> tuple[Flag, ...]:
+    return tuple(map(of_option, options))
+
+
+def of_option(name: str, help: str | None = None) -> Flag:
+    option = OPTIONS[name]
+    kind, help = option.kind, help or option.help
+    short = f" -{name}" if len(name) == 1 else ""
+    spelling = f"--{name.replace('_', '-')}{short} {option.placeholder}".strip()
+    if kind.typed is bool:
+        return either(spelling, help)
+    if kind.typed is dict:
+        return flag(spelling, help, action="extend", type=_parameters)
+    return names(spelling, help) if kind.several else flag(spelling, help, type=kind.typed)
+
+
 def _split(text: str) -> list[str]:
     try:
         return [name for name in next(csv.reader([text], skipinitialspace=True)) if name] or [text]
     except csv.Error:
         return [text]
-
-
-def _seed(text: str) -> int:
-    if not (text.isdecimal() and int(text) < 2**32):
-        raise argparse.ArgumentTypeError("give a whole number from 0 to 4294967295")
-    return int(text)
 
 
 def _parameters(text: str) -> list[tuple[str, Any]]:
@@ -91,43 +107,17 @@ CONNECTION = (
     flag("--database NAME", "default: NEO4J_DATABASE, else the user's home database"),
     flag("--env-file FILE", "NEO4J_...= lines, such as Aura's credentials"),
 )
-STORED_AS = (
-    names("--label LABELS", "the nodes' label"),
-    names("--rel TYPES", "the links' relationship type"),
-    names("--target-label LABELS", "the items' label, in a user-item graph"),
-    flag("--target-key NAME", "the items' key; default: --key"),
-)
-KEY = flag("--key NAME", "the property, or the node table's column, that tells nodes apart")
-SELECTION = (
-    *STORED_AS,
-    flag("--via LABEL", "link through a middle node, such as a paper or an order"),
-    names("--target-rel TYPES", "from the middle node to the target"),
-    whole("--max-group N", "skip middle nodes with more members"),
-    flag("--where CYPHER", "a condition on each node n"),
-    flag("--cypher QUERY", "your own query, returning source and target"),
-    flag("--params NAME=VALUE", "a parameter of your Cypher", action="extend", type=_parameters),
-    flag("--job NAME", "default: made from the labels and types"),
-    flag("--prefix TEXT", "of written properties; default: nl_"),
-    flag("--suggested-type TYPE", "default: SUGGESTED"),
-    flag("--dismissed-type TYPE", "default: DISMISSED"),
-)
-RULES = (
-    flag("--source-where CONDITION", "who gets a list: 'n.active', or for a file 'active'"),
-    flag("--target-where CONDITION", "who may appear in one: 'n.stock > 0', or 'stock > 0'"),
-    names("--exclude TYPES", "types, or files of pairs, that forbid a pair both ways"),
-    flag("--within NAME", "an attribute that both ends must share, such as a tenant"),
-    names("--context TYPES", "types, or files of (node, thing), that inform suggestions"),
-)
-
-DIRECTED = either("--directed", "links have a direction; default: what a file states, else not")
+KEY, JOB, DIRECTED, PROPERTIES = of_options("key", "job", "directed", "properties")
+STORED_AS = of_options("label", "rel", "target_label", "target_key")
+ROLES = of_options("weight", "cost", "time")
 BIPARTITE = either("--bipartite", "sources are users and targets are items")
-ROLES = (
-    flag("--weight NAME", "the property or column of a link's strength"),
-    flag("--cost NAME", "or that of its length"),
-    flag("--time NAME", "that of its date"),
-)
-PROPERTIES = names("--properties NAMES", "node attributes to learn from")
-GRAPH = (KEY, DIRECTED, BIPARTITE, *ROLES, PROPERTIES)
+GRAPH = (KEY, *of_options(*READING), BIPARTITE)
+# With an edge file, these name files and columns.
+_IN_FILES_TOO = ("source_where", "target_where", "exclude", "within", "context")
+RULES = of_options(*_IN_FILES_TOO)
+_ELSEWHERE = {*_IN_FILES_TOO, *READING, "key", "include_linked", *with_role(Role.STAGE)}
+CONFIG = flag("--config FILE", "a neolink.toml that states the job")
+SELECTION = (CONFIG, *of_options(*(name for name in OPTIONS if name not in _ELSEWHERE)))
 
 TARGET_COLUMN = flag("--target --target-column COLUMN", "likewise", dest="target_column")
 FILE_FORMAT = (
@@ -145,48 +135,30 @@ GROUP = flag("--group COLUMN", "rows that are hidden together, such as a paper's
 DISMISSED = names("--dismissed FILES", "pairs not to suggest from source to target")
 FILES = (*FILE_FORMAT, GROUP, DISMISSED)
 
-MEASURES = names("--measures LIST", "default: degree,closeness,betweenness,eigenvector,pagerank")
 ENRICHING = (
-    names("--measures LIST", f"for nodes, or none; {MEASURES.help}"),
-    names(
-        "--scores LIST", "for links, or none; default: common_neighbors,jaccard,adamic_adar,katz"
-    ),
+    *of_options("measures", "scores"),
     flag("--out-relationships FILE", "a file for the links' scores"),
 )
-PRECISION = (
-    flag("--exact", "never sample or cut short, however long it takes"),
-    flag("--beta X", "Katz's damping; default: half its limit", type=float),
-    whole("--max-length N", "the longest walk that Katz counts"),
-)
+PRECISION = of_options("exact", "beta", "max_length")
 
-K = whole("--k -k N", "the length of a list; default: 10")
-RANDOM_STATE = flag("--random-state N", "default: 0", type=_seed)
-INCLUDE_LINKED = flag("--include-linked", 'linked pairs may be suggested too ("buy again")')
-LINK_MODEL = (
-    K,
-    INCLUDE_LINKED,
-    flag("--estimator NAME", "logistic, knn, forest or boosting, in place of the default model"),
-    RANDOM_STATE,
-)
+LINK_MODEL = of_options("k", "include_linked", "estimator", "random_state")
 SOURCES = (
     names("--sources KEYS", "only these nodes' lists"),
     flag("--sources-file FILE", "the same, with one key on each line"),
 )
 RANKING = (
-    flag("--min-score X", "leave out weaker suggestions", type=float),
-    flag("--score NAME", "rank by one score, such as jaccard, with no model"),
+    *of_options("min_score", "score"),
     flag("--model FILE", "use a saved model, and train none"),
 )
 SUGGESTING = (
     *LINK_MODEL,
-    whole("--n -n N", "the best n pairs of the whole graph, in place of lists"),
+    of_option("n"),
     *SOURCES,
     *RANKING,
     flag("--save-model FILE", "save the model"),
 )
 EVALUATING = (
-    *LINK_MODEL,
-    whole("--n -n N", "count the hits among the best n pairs; default: as many as are hidden"),
+    of_option("n", "count the hits among the best n pairs; default: as many as are hidden"),
     *SOURCES,
     flag("--split-at TIME", "find the links after this date or number", type=_moment),
     flag("--hidden FILE", "find these links, such as a later snapshot's"),
@@ -197,10 +169,8 @@ REPORTING = (
     flag("--size MEASURE", "the centrality that sizes nodes; default: pagerank"),
     flag("--clusters NAME", "the attribute that colours nodes; default: their communities"),
     flag("--title TEXT", "the page's heading"),
-    MEASURES,
+    names("--measures LIST", "default: degree,closeness,betweenness,eigenvector,pagerank"),
     either("--evaluation", "compare the model with the heuristics; default: yes"),
-    *LINK_MODEL,
-    *RANKING,
 )
 
 
@@ -213,12 +183,14 @@ def node_learning(estimators: str, last_group: str) -> tuple[Flag, ...]:
         ),
         names("--measures LIST", "the centralities among the features"),
         flag("--name NAME", "write nl_NAME, to keep several answers apart"),
-        RANDOM_STATE,
+        of_option("random_state"),
     )
 
 
 FORMAT = flag("--format NAME", "csv, tsv, jsonl or parquet; default: by the file's name")
 WRITE = flag("--write", "change the database; without it, only count what would change")
+REDEFINE = flag("--redefine", "change the remembered job, even if that drops a rule")
+WRITING = (WRITE, REDEFINE)
 FORCE = flag("--force", "go on though the graph has halved, or seems too large for the memory")
 RUNNING = (
     whole("--n-jobs N", "threads; default: every core"),
@@ -238,4 +210,6 @@ def out(what: str) -> tuple[Flag, Flag]:
 def given(args: argparse.Namespace, *flags: Flag) -> dict[str, Any]:
     """The flags that the user gave, by keyword. The rest keep Python's defaults."""
     values = {each.name: getattr(args, each.name, None) for each in flags}
+    if pairs := values.get("params"):
+        values["params"] = dict(pairs)
     return {name: value for name, value in values.items() if value is not None}

@@ -4,37 +4,91 @@ import logging
 import os
 from argparse import Namespace
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from neolink.cli import flags
 from neolink.cli.console import Console
 from neolink.cli.flags import Flag, given
-from neolink.errors import InputError, import_extra
+from neolink.errors import InputError, import_extra, unknown_name
+from neolink.jobs.config import ConfiguredJob, read_config
+from neolink.jobs.definition import OPTIONS
 from neolink.neo4j.errors import ConnectError
 
 if TYPE_CHECKING:
+    from neolink.neo4j.connection import Connection
     from neolink.neo4j.store import Neo4j
 
 _SCHEDULER_SECONDS = 5
-_INPUTS = ("file", "nodes", "hidden", "sources_file", "env_file", "exclude", "dismissed", "context")
+_INPUTS = (
+    "file",
+    "config",
+    "nodes",
+    "hidden",
+    "sources_file",
+    "env_file",
+    "exclude",
+    "dismissed",
+    "context",
+)
 _OUTPUTS = ("out", "out_nodes", "out_relationships", "save_model")
 
 
 def selection_options(args: Namespace) -> dict[str, Any]:
     options = given(args, flags.KEY, *flags.SELECTION, *flags.RULES)
-    return options | {"params": dict(options.get("params", ()))}
+    options.pop("config", None)
+    return options
+
+
+def configured_jobs(args: Namespace) -> dict[str, ConfiguredJob]:
+    """The jobs of --config, or the one that --job names."""
+    jobs = read_config(args.config)
+    if args.job is None:
+        return jobs
+    if args.job not in jobs:
+        raise unknown_name(f"job in {args.config!r} called", args.job, jobs)
+    return {args.job: jobs[args.job]}
+
+
+def configured_job(args: Namespace) -> ConfiguredJob | None:
+    if getattr(args, "config", None) is None:
+        return None
+    first, *others = (jobs := configured_jobs(args)).values()
+    if others:
+        raise InputError(f"Name one of the file's jobs with --job: {', '.join(map(repr, jobs))}.")
+    return first
 
 
 def database(args: Namespace, console: Console) -> "Neo4j":
-    if not args.label:
+    """The job of the file or of the flags. With a file, the flags are left for `beside_file`."""
+    configured = configured_job(args)
+    if not (configured or args.label or args.job):
         either = "Give an edge file, or select" if getattr(args, "file", "") is None else "Name"
-        raise InputError(f"{either} the graph in Neo4j: --label Person --rel KNOWS --key id")
+        raise InputError(
+            f"{either} the graph in Neo4j: --label Person --rel KNOWS --key id, or --job NAME"
+        )
     from neolink.neo4j.store import Neo4j
 
-    options = selection_options(args) | given(args, *flags.CONNECTION)
-    return Neo4j(options.pop("uri", None), **options, progress=console.progress)
+    options = configured.options if configured else selection_options(args)
+    login = given(args, *flags.CONNECTION)
+    if configured and "database" in configured.local:
+        login.setdefault("database", configured.local["database"])
+    return Neo4j(login.pop("uri", None), **options, **login, progress=console.progress)
+
+
+def beside_file(args: Namespace) -> dict[str, Any]:
+    """The selection's flags, where --config states the job: they hold for this call alone."""
+    return selection_options(args) if args.config else {}
+
+
+@contextmanager
+def connection(args: Namespace) -> Iterator["Connection"]:
+    from neolink.neo4j.connection import Connection
+    from neolink.neo4j.login import find_login
+
+    with closing(Connection(find_login(**given(args, *flags.CONNECTION)))) as opened:
+        yield opened
 
 
 def file_options(args: Namespace) -> dict[str, Any]:
@@ -47,18 +101,25 @@ def file_options(args: Namespace) -> dict[str, Any]:
 
 
 @contextmanager
-def job_options(args: Namespace, console: Console) -> Iterator[tuple[Any, dict[str, Any]]]:
-    """Yield the graph's source, and the options that `run` and `Session` share."""
+def job_options(
+    args: Namespace, console: Console, **own: Any
+) -> Iterator[tuple[Any, dict[str, Any]]]:
+    """Yield the graph's source, and `own` with the options that `run` and `Session` share."""
     check_outputs(args)
-    common = (flags.DIRECTED, *flags.ROLES, flags.PROPERTIES, flags.WRITE, flags.FORMAT)
-    options = given(args, *common, *flags.RUNNING)
+    options = own | given(args, *flags.GRAPH, *flags.WRITING, flags.FORMAT, *flags.RUNNING)
+    options = {name: it for name, it in options.items() if name not in ("key", "bipartite")}
     options["progress"] = console.progress
     with ExitStack() as stack:
         if args.file is None:
             _refuse(args, flags.FILES, "is for an edge file, and none is given")
-            if args.bipartite and not args.target_label:
+            if args.bipartite and args.label and not args.target_label:
                 raise InputError("In Neo4j, name the items' label with --target-label.")
             source = stack.enter_context(database(args, console))
+            if args.config and not options.get("redefine"):
+                once = {name: options.pop(name) for name in options.keys() & OPTIONS.keys()}
+                options["once"] = once | beside_file(args)
+            elif args.config:
+                options |= beside_file(args)
         else:
             source = _file_source(args)
         if address := options.pop("scheduler", None):
@@ -87,7 +148,11 @@ def with_sources(args: Namespace, *wanted: Flag) -> dict[str, Any]:
 
 def _file_source(args: Namespace) -> Any:
     options = file_options(args) | given(args, flags.KEY)
-    _refuse(args, (*flags.SELECTION, *flags.CONNECTION), "is for Neo4j, but an edge file is given")
+    _refuse(
+        args,
+        (*flags.SELECTION, *flags.CONNECTION, flags.REDEFINE),
+        "is for Neo4j, but an edge file is given",
+    )
     from neolink.pipeline import FileSource
 
     return FileSource(args.file, options, **given(args, *flags.RULES, flags.DISMISSED))

@@ -8,6 +8,7 @@ import pandas as pd
 from neolink.cli import flags, opening
 from neolink.cli.console import Console, table_lines
 from neolink.cli.showing import rows_to_keep, show
+from neolink.jobs.definition import checked
 from neolink.pipeline import node_learning, studies
 from neolink.pipeline.session import Session
 from neolink.pipeline.summary import records
@@ -19,7 +20,8 @@ _OF_ALL_PAIRS = ("auc", "average_precision")
 
 def evaluate(args: Namespace, console: Console) -> None:
     options = opening.with_sources(args, *flags.EVALUATING)
-    with opening.job_options(args, console) as (source, common):
+    of_job = flags.given(args, *flags.LINK_MODEL) | {"n": options.pop("n", None)}
+    with opening.job_options(args, console, **of_job) as (source, common):
         session = Session(source, outputs={"evaluation": args.out}, keep=0, **common)
         table = studies.evaluate(session, **options)
     findings = [] if args.out == "-" else _comparison(table)
@@ -34,9 +36,11 @@ def evaluate(args: Namespace, console: Console) -> None:
 
 
 def report(args: Namespace, console: Console) -> None:
-    with opening.job_options(args, console) as (source, common):
+    of_job = flags.given(args, *flags.LINK_MODEL, *flags.RANKING)
+    model = of_job.pop("model", None)
+    with opening.job_options(args, console, **of_job) as (source, common):
         session = Session(source, **common)
-        studies.report(session, **flags.given(args, *flags.REPORTING))
+        studies.report(session, model=model, **flags.given(args, *flags.REPORTING))
     show(console, session.summary)
 
 
@@ -66,6 +70,7 @@ def _learn(args: Namespace, console: Console, task: str, **options: Any) -> tupl
     out = opening.main_output(args)
     keep = rows_to_keep(bool(args.write or out), everything=args.file is not None)
     options |= flags.given(args, *flags.node_learning("", ""))
+    checked({"random_state": options.get("random_state")})
     if columns := options.pop("columns", None):
         args.properties = [*(args.properties or ()), *columns]
     with opening.job_options(args, console) as (source, common):

@@ -2,18 +2,24 @@
 
 import difflib
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 from neolink.errors import InputError, unknown_name
+from neolink.jobs.definition import CONDITIONS
 from neolink.neo4j.names import any_of, quote
-from neolink.neo4j.nodes import is_selected
 from neolink.neo4j.scan import Scanner
-from neolink.neo4j.selection import Selection
+from neolink.neo4j.selection import Selection, is_selected
 
 MOST_GROUP_LINKS = 10_000  # without max_group, a middle node that makes more links is skipped
 _UNTYPED_STEP = re.compile(r"\)<?-(\[[^:\]]*\])?->?\(")
 _NAMED_TYPES = re.compile(r"(?<!NOT )\btype\(\w+\) (=|IN) ", re.IGNORECASE)
+# In a plan: what can open a file or an address, or run other code. Index look-ups cannot.
+_REACHES_OUT = re.compile(
+    r"\bLoad ?CSV\b|CALL (?!db\.index\.)[\w`]|\bapoc\.cypher\.", re.IGNORECASE
+)
+_SHORTEST_STEM = 3
+_FILLERS = {"was", "user", "with"}
 
 
 class Size(NamedTuple):
@@ -25,25 +31,61 @@ class Size(NamedTuple):
 
 def check_selection(scanner: Scanner, selection: Selection) -> None:
     """Refuse misspelt labels and types, and Cypher of the user's that is faulty or writes."""
+    check_names(scanner, selection)
+    check_cypher(scanner, selection)
+
+
+def check_names(scanner: Scanner, selection: Selection) -> None:
     labels, types = (names_in_use(scanner, name) for name in ("labels", "relationshipTypes"))
     for label in (*selection.key_of, *([selection.via] if selection.via else [])):
         if label not in labels:
             raise unknown_name("label", label, labels)
     needed = (*(() if selection.cypher else selection.rel), *selection.target_rel)
-    for name in (*needed, *selection.context, *selection.exclude):
-        # Nobody may have blocked anyone yet, so an unused type in `exclude` has to look misspelt.
-        if name not in types and (name not in selection.exclude or _is_near(name, types)):
+    for name in (*needed, *selection.context):
+        if name not in types:
             raise unknown_name("relationship type", name, types)
-    check_cypher(scanner, selection)
+    # Nobody may have blocked or dismissed anyone yet, so there an unused type has to look misspelt.
+    named = {*selection.exclude, *selection.options(["dismissed_type"]).values()}
+    others = set(types) - named - {*needed, selection.dismissed_type, selection.suggested_type}
+    for name in sorted(named - set(types)):
+        if near := _near(name, others):
+            raise InputError(f"There is no relationship type {name!r}. Did you mean {near!r}?")
 
 
 def check_cypher(scanner: Scanner, selection: Selection) -> None:
-    for option in ("where", "source_where", "target_where"):
-        if condition := getattr(selection, option):
-            plan = _explain(scanner, option, f"MATCH (n) WHERE (\n{condition}\n) RETURN n")[1]
-            _check_typed(selection, option, plan)
+    for option in CONDITIONS:
+        if getattr(selection, option):
+            _check_typed(selection, option, _plan_of_condition(scanner, selection, option))
     if selection.cypher:
         cypher_columns(scanner, selection)
+
+
+def check_remembered(scanner: Scanner, selection: Selection, options: Iterable[str]) -> None:
+    """Refuse Cypher from a job's node that does more than read the graph."""
+    for option in options:
+        try:
+            if option == "cypher":
+                plan = _explain(scanner, option, f"{as_subquery(selection)} RETURN *")[1]
+            else:
+                plan = _plan_of_condition(scanner, selection, option)
+            if _REACHES_OUT.search("\n".join(_steps(plan))):
+                raise InputError(
+                    f"Its {option} loads a file or calls a procedure, which only Cypher that you "
+                    "give yourself may do. Give the job's selection too, or its file."
+                )
+        except InputError as error:
+            raise InputError(
+                f"The remembered definition of the job {selection.name!r} is refused. {error}"
+            ) from None
+
+
+def _plan_of_condition(scanner: Scanner, selection: Selection, option: str) -> Mapping[str, Any]:
+    condition = getattr(selection, option)
+    plan = _explain(scanner, option, f"MATCH (n) WHERE (\n{condition}\n) RETURN n")[1]
+    # Text that closes the bracket around it parses only there. What parses here too is one
+    # expression, and so means the same in every query that it is put into.
+    _explain(scanner, option, f"MATCH (n) RETURN CASE WHEN\n{condition}\nTHEN 1 END AS met")
+    return plan
 
 
 def cypher_columns(scanner: Scanner, selection: Selection) -> list[str]:
@@ -129,9 +171,19 @@ def names_in_use(scanner: Scanner, what: str) -> list[str]:
     return [row[0] for row in scanner.read(f"CALL db.{what}()")]
 
 
-def _is_near(name: str, known: list[str]) -> bool:
-    folded = [candidate.casefold() for candidate in known]
-    return bool(difflib.get_close_matches(name.casefold(), folded, cutoff=0.8))
+def _near(name: str, known: Iterable[str]) -> str | None:
+    """The name that this one may be a slip for, or another form of: BLOCKS for HAS_BLOCKED."""
+
+    def stems(text: str) -> set[str]:
+        words = re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", "_", text).casefold())
+        bare = {re.sub(r"(ing|ed|es|s|e)$", "", word) for word in words}
+        return {stem for stem in bare if len(stem) >= _SHORTEST_STEM} - _FILLERS
+
+    for other in sorted(known):
+        likeness = difflib.SequenceMatcher(None, name.casefold(), other.casefold()).ratio()
+        if likeness >= 0.8 or (stems(name) and stems(name) == stems(other)):
+            return other
+    return None
 
 
 def _explain(scanner: Scanner, option: str, query: str) -> tuple[list[str], Mapping[str, Any]]:
@@ -151,6 +203,6 @@ def _explain(scanner: Scanner, option: str, query: str) -> tuple[list[str], Mapp
 
 
 def _steps(plan: Mapping[str, Any]) -> Iterator[str]:
-    yield plan.get("args", {}).get("Details", "")
+    yield f"{plan['operatorType'].partition('@')[0]} {plan.get('args', {}).get('Details', '')}"
     for child in plan.get("children", ()):
         yield from _steps(child)

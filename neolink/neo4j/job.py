@@ -1,5 +1,6 @@
 """One run of a job: the checks before it computes, its writes, and the record of its end."""
 
+import json
 import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -14,14 +15,19 @@ import pandas as pd
 
 from neolink import progress
 from neolink.errors import InputError
+from neolink.jobs import changes
+from neolink.jobs.definition import READING, Definition, with_role
+from neolink.jobs.options import Role
 from neolink.neo4j import catalog
 from neolink.neo4j.counts import WriteCounts
-from neolink.neo4j.errors import ShrunkError
+from neolink.neo4j.errors import ConflictError, ShrunkError
 from neolink.neo4j.lease import Lease
 from neolink.neo4j.lists import Lists
 from neolink.neo4j.nodes import Nodes
 from neolink.neo4j.ownership import KINDS, Ownership
+from neolink.neo4j.plan import Plan
 from neolink.neo4j.read import Reading
+from neolink.neo4j.record import identity, storable
 from neolink.neo4j.scan import Scanner
 from neolink.neo4j.scores import write_node_values, write_relationship_values
 from neolink.neo4j.selection import Selection
@@ -30,6 +36,10 @@ from neolink.neo4j.writer import Writer
 
 Batches = Iterable[tuple[Any, pd.DataFrame]]
 _MOST_WAITING_ROWS = 2_000_000  # suggestions that may be computed ahead of the writer
+_COUNTED = {
+    "sources": "nodes that the rules let have a list",
+    "targets": "nodes that the rules let appear in a list",
+}
 
 
 @contextmanager
@@ -51,20 +61,30 @@ def clean(owner: Ownership) -> WriteCounts:
         Lists(owner).remove_others()
         for kind in KINDS:
             owner.release(kind, owner.record.names(kind))
-        owner.note(selection=None)
+        owner.note(selection=None, definition=None)
     return owner.writer.counts
 
 
 class Job:
     """What `Neo4j.job` yields. `counts` adds up all its writes."""
 
-    def __init__(self, owner: Ownership, size: catalog.Size, force: bool, show_progress: bool):
-        self._owner, self._show_progress = owner, show_progress
+    def __init__(
+        self, owner: Ownership, plan: Plan, size: catalog.Size, force: bool, show_progress: bool
+    ):
+        self._owner, self._plan, self._show_progress = owner, plan, show_progress
         self._recurring: dict[str, list[str]] = {}
-        self._failed = False
+        self._failed, self._force = False, force
+        self._full = plan.full and not plan.lists_a_part
+        self._sizes: dict[str, int] = {} if plan.reads_a_part else size._asdict()
         self.size = size
-        if not force:
-            self._check_not_shrunk()
+        self.quality: str | None = None  # of a full run's lists, for the job's node
+        if owner.record.fields.get("definition") != plan.record.fields.get("definition"):
+            raise ConflictError(
+                f"The job {owner.record.name!r} was redefined while this call started. Call again."
+            )
+        self._check_not_shrunk(self._sizes)
+        if self._full:
+            owner.note(started_at=datetime.now(UTC))
 
     @property
     def counts(self) -> WriteCounts:
@@ -81,6 +101,12 @@ class Job:
                 "With via or cypher the links are not stored as relationships, so there is "
                 "nowhere to write their scores."
             )
+        if (names or replace) and self._plan.reads_a_part:
+            raise ConflictError(
+                f"This where leaves only a part of the job {self._owner.record.name!r}, whose "
+                "values would replace those of the whole. Give it a name of its own with --job "
+                "(job= in Python)."
+            )
         self._owner.check_free(kind, names)
         if replace:
             self._recurring[kind] = list(names)
@@ -96,7 +122,15 @@ class Job:
         owner, writer = self._owner, self._owner.writer
         for kind, table in tables.items():
             self.declare(kind, list(table.values))
-        earlier, directed = (reading.nodes, reading.directed) if reading else (None, False)
+        earlier = reading.nodes if reading else None
+        directed = reading.directed if reading else owner.selection.directed
+        all_sources = all_sources and not self._plan.lists_a_part
+        # Without `run`, replacing all the lists is as full as a job gets.
+        self._full |= all_sources and self._plan.restates and not self._plan.settled
+        if reading and _same_rules(reading.nodes.selection, self._plan.job):
+            self._sizes |= reading.reach
+            if self._plan.record.has_definition and self._rules_stay:
+                self._check_not_shrunk(reading.reach)
         at_hand = isinstance(batches, list)
         every = [*tables.values(), *(table for _, table in batches)] if at_hand else []
         total = sum(map(len, every)) or None
@@ -121,6 +155,7 @@ class Job:
             steps: Iterable[tuple[Callable[[], None], int]] = starmap(replacing, batches)
             if at_hand:  # Then all is checked before anything is written.
                 steps = list(steps)
+            self._remember(reading)
             for kind in KINDS:
                 submit(partial(self._write_values, kind, nodes, located.get(kind), directed), 0)
             for step, rows in steps:
@@ -130,20 +165,51 @@ class Job:
         return self.counts
 
     def finish(self) -> None:
-        """Record the run as the last finished one, which the next is measured against."""
+        """Record a full run as the last finished one, which the next is measured against."""
         if self._failed:
             return
         owner = self._owner
         with owner.writer.reporting():
+            if not owner.record.exists or self._plan.full:
+                self._remember(None)
             for kind in KINDS:
                 self._write_values(kind, None, None, False)
-            owner.note(**self.size._asdict(), finished_at=datetime.now(UTC))
+            if self._full or self._plan.restates or not self._plan.settled:
+                owner.note(**self._sizes)
+            if self._full:
+                ended = dict.fromkeys(("started_at", "failed_at", "error"))
+                owner.note(finished_at=datetime.now(UTC), quality=self.quality, **ended)
+
+    @property
+    def _rules_stay(self) -> bool:
+        try:
+            return _same_rules(self._plan.record.definition(), self._plan.job)
+        except InputError:  # A damaged definition, which this run replaces.
+            return False
+
+    def _remember(self, reading: Reading | None) -> None:
+        """Store the definition just before the first change, once the read has shown it sound."""
+        plan, job = self._plan, self._plan.job
+        if job is None:
+            return
+        read = reading.nodes.selection if reading else None
+        if plan.restates:
+            if read and not plan.settled:
+                job = changes.edited(job, read.options(set(READING) - {"properties"}))
+            self._owner.note(
+                definition=json.dumps(storable(job), ensure_ascii=False),
+                settled=plan.settled,
+                selection=json.dumps(identity(job), sort_keys=True, ensure_ascii=False),
+                labels=list(job.key_of),
+            )
+        if reading and read and read.time == job.time and not plan.reads_a_part:
+            self._owner.note(newest_time=reading.newest_time)
 
     def _write_values(
         self, kind: str, nodes: Nodes | None, table: Located | None, directed: bool
     ) -> None:
         owner, field = self._owner, f"recurring_{kind}_properties"
-        before = owner.record.fields.get(field, [])
+        before = owner.record.names_in(field)
         recurring = self._recurring.pop(kind, before)
         dropped = [name for name in before if name not in recurring]
         if nodes is not None and table is not None and table.values:
@@ -196,12 +262,17 @@ class Job:
         finally:
             writer.stop.clear()
 
-    def _check_not_shrunk(self) -> None:
+    def _check_not_shrunk(self, sizes: Mapping[str, int]) -> None:
         record = self._owner.record
-        for what, now in self.size._asdict().items():
-            if now * 2 < (before := record.fields.get(what, 0)):
+        for what, now in () if self._force else sizes.items():
+            if now * 2 < (before := record.number(what)):
                 raise ShrunkError(
-                    f"The selection has {now:,} {what}, less than half of the {before:,} at the "
-                    f"last run of the job {record.name!r}. If no import has failed, run it with "
-                    "--force (force=True in Python)."
+                    f"The selection has {now:,} {_COUNTED.get(what, what)}, less than half of the "
+                    f"{before:,} at the last run of the job {record.name!r}. If no import has "
+                    "failed, run it with --force (force=True in Python)."
                 )
+
+
+def _same_rules(one: Definition, other: Definition | None) -> bool:
+    rules = with_role(Role.RULE)
+    return other is not None and one.options(rules) == other.options(rules)

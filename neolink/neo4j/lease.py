@@ -9,10 +9,10 @@ from typing import TypeVar
 import neo4j
 
 from neolink.errors import NeolinkError
+from neolink.jobs.definition import JOB_LABEL
 from neolink.neo4j.connection import Connection
 from neolink.neo4j.errors import BusyError, ConnectError, ReadOnlyError
 from neolink.neo4j.record import FORMAT
-from neolink.neo4j.selection import JOB_LABEL
 
 T = TypeVar("T")
 LEASE_SECONDS = 45.0

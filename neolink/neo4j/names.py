@@ -1,8 +1,9 @@
 """Labels, types and property names as Cypher text. Values never pass here: they are parameters."""
 
+import re
 from collections.abc import Iterable
 
-from neolink.errors import InputError
+from neolink.jobs.options import check_name
 
 
 def quote(name: object) -> str:
@@ -11,17 +12,20 @@ def quote(name: object) -> str:
     >>> quote("Team `A`")
     '`Team ``A```'
     """
-    if not isinstance(name, str) or not name:
-        raise InputError(f"A label, type or property needs a name in text, not {name!r}.")
-    # The server expands \uXXXX before it parses, so a backslash could spell a closing backtick.
-    if "\\" in name or "\0" in name:
-        raise InputError(
-            f"The name {name!r} holds a backslash or a null character, which Cypher cannot quote "
-            "safely. Rename it."
-        )
-    return "`" + name.replace("`", "``") + "`"
+    return "`" + check_name(name).replace("`", "``") + "`"
+
+
+def bare(name: object) -> str:
+    """A label, type or property as people write it: in backticks only where it needs them.
+
+    >>> bare("Person"), bare("WORKS-WITH")
+    ('Person', '`WORKS-WITH`')
+    """
+    # After a colon, these words would begin a type or a test.
+    plain = r"(?!(?i:not|null|is|normalized|nf\w*|typed)$)[A-Za-z_]\w*"
+    return str(name) if re.fullmatch(plain, check_name(name), re.ASCII) else quote(name)
 
 
 def any_of(names: Iterable[str]) -> str:
     """What follows the colon in a pattern that matches any of these labels or types."""
-    return "|".join(map(quote, names))
+    return "|".join(map(bare, names))

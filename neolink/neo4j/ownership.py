@@ -8,13 +8,14 @@ import numpy as np
 import pandas as pd
 
 from neolink.ids import among, as_ids, distinct, joined_ids, without
+from neolink.jobs.definition import JOB_LABEL
 from neolink.neo4j import catalog, scan
 from neolink.neo4j.errors import ConflictError
 from neolink.neo4j.names import any_of, quote
 from neolink.neo4j.nodes import selected_ids
 from neolink.neo4j.record import FORMAT, Record, marks_of, own_and_others
 from neolink.neo4j.scan import Scanner
-from neolink.neo4j.selection import JOB_LABEL, Selection
+from neolink.neo4j.selection import Selection
 from neolink.neo4j.writer import EACH_ROW, Change, Writer
 
 KINDS = ("node", "relationship")
@@ -32,15 +33,14 @@ class Ownership:
 
     def __post_init__(self) -> None:
         self.record, self.others = own_and_others(self.scanner.connection, self.selection.name)
-        self.record.check_belongs_to(self.selection)
-        self._redefined = self.record.is_redefined_by(self.selection)
+        self.record.check_format()
+        self._redefined = True
         self._checked: set[tuple[str, str]] = set()
 
     def note(self, **fields: Any) -> None:
         """Put fields on the job's node, along with the selection. None removes one."""
-        selection = {"selection": self.selection.identity, "labels": list(self.selection.key_of)}
         known = self.record.fields
-        fields = {"format": FORMAT, **selection, **fields}
+        fields = {"format": FORMAT, **fields}
         if changes := {name: value for name, value in fields.items() if known.get(name) != value}:
             if not self.writer.dry_run:
                 statement = f"MATCH (j:{JOB_LABEL} {{name: $name}}) SET j += $changes"

@@ -1,6 +1,7 @@
 """A selection as a `Graph`, with its attributes, context and rules."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -16,7 +17,8 @@ from neolink.neo4j.edges import neighbours, read_edges
 from neolink.neo4j.names import any_of
 from neolink.neo4j.nodes import Nodes, property_names, selected_ids
 from neolink.neo4j.scan import Scanner
-from neolink.neo4j.selection import Selection
+from neolink.neo4j.selection import Selection, Step, blocks, dismissals
+from neolink.rules import Rules
 
 
 class Reading(NamedTuple):
@@ -25,17 +27,14 @@ class Reading(NamedTuple):
     nodes: Nodes
     directed: bool
     size: catalog.Size
+    reach: dict[str, int]  # how many nodes the rules let have a list, and appear in one
+    newest_time: float | None
 
 
-def read_graph(
-    scanner: Scanner,
-    nodes: Nodes,
-    directed: bool,
-    named: Mapping[str, str],
-    properties: Sequence[str],
-    show_progress: bool,
-) -> tuple[Graph, Reading]:
+def read_graph(scanner: Scanner, nodes: Nodes, show_progress: bool) -> tuple[Graph, Reading]:
     selection = nodes.selection
+    directed, properties = selection.directed, selection.properties
+    named = selection.options(["weight", "cost", "time"])
     n_users = sum(len(nodes.keys.kinds[label]) for label in selection.label)
     if not n_users or (selection.target_label and n_users == len(nodes)):
         empty = selection.target_label if n_users else selection.label
@@ -58,7 +57,16 @@ def read_graph(
         graph = graph.with_context(name, _memberships(scanner, nodes, name))
     rows = len(edges.source) + sum(edges.dropped.values())
     size = catalog.measure(scanner, selection) if selection.via else catalog.Size(len(nodes), rows)
-    return _with_rules(graph, scanner, nodes), Reading(nodes, graph.directed, size)
+    graph, times = _with_rules(graph, scanner, nodes), graph.links.events.time
+    newest = None if times is None or not len(times) else float(times.max())
+    return graph, Reading(nodes, graph.directed, size, _reach(graph.rules), newest)
+
+
+def _reach(rules: Rules) -> dict[str, int]:
+    """A node that is alone in its tenant has nobody to meet."""
+    targets = np.bincount(rules.tenant[rules.targets], minlength=len(rules.tenant))[rules.tenant]
+    with_a_list = rules.sources & (targets > rules.targets)
+    return {"sources": int(with_a_list.sum()), "targets": int(rules.targets.sum())}
 
 
 def _attributes(scanner: Scanner, nodes: Nodes, names: Sequence[str]) -> pd.DataFrame:
@@ -94,9 +102,16 @@ def _with_rules(graph: Graph, scanner: Scanner, nodes: Nodes) -> Graph:
             raise catalog.no_nodes(scanner, labels, option, condition)
         return keys
 
-    def pairs(types: Iterable[str]) -> pd.DataFrame | None:
-        used = sorted(set(types) & set(catalog.names_in_use(scanner, "relationshipTypes")))
-        if not used:
+    in_use = set(catalog.names_in_use(scanner, "relationshipTypes"))
+    notes = [
+        f"No {name} relationship is in the database, or visible to this user, so it blocks no pair."
+        for name in selection.exclude
+        if name not in in_use
+    ]
+
+    def pairs(step: Step) -> pd.DataFrame | None:
+        """Each relationship once, from its start: the rules know which hold both ways."""
+        if not (used := sorted(in_use.intersection(step.types))):
             return None
         source, other = neighbours(scanner, nodes, np.sort(nodes.ids), used, "->")
         target = nodes.numbers(other)
@@ -107,11 +122,11 @@ def _with_rules(graph: Graph, scanner: Scanner, nodes: Nodes) -> Graph:
         within = _attributes(scanner, nodes, [selection.within])[selection.within]
         if within.dtype == object and any(map(pd.api.types.is_list_like, within)):
             raise InputError(f"within={selection.within!r} must hold one value, not a list.")
-    return graph.with_rules(
+    return replace(graph, notes=(*graph.notes, *notes)).with_rules(
         sources=meeting("source_where", selection.label),
         targets=meeting("target_where", selection.target_label or selection.label),
-        exclude=pairs(selection.exclude),
-        dismissed=pairs([selection.dismissed_type]),
+        exclude=pairs(blocks(selection)),
+        dismissed=pairs(dismissals(selection)),
         within=within,
     )
 

@@ -1,6 +1,11 @@
-"""The (:NeolinkJob) node: what a job is, and what it owns. docs/written.md has the format."""
+"""The (:NeolinkJob) node: what a job is, and what it owns. docs/written.md has the format.
+
+The application can edit the node, so whatever is read from it is checked.
+"""
 
 import base64
+import hashlib
+import json
 import zlib
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -9,11 +14,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from neolink.errors import InputError
+from neolink.jobs.definition import CONDITIONS, JOB_LABEL, Definition, checked
 from neolink.neo4j.connection import Connection
-from neolink.neo4j.errors import ConflictError, RefusedError
-from neolink.neo4j.selection import JOB_LABEL, Selection
+from neolink.neo4j.errors import RefusedError
+from neolink.neo4j.parameters import from_plain, to_plain
 
-FORMAT = 1
+FORMAT = 2
+_IDENTITY = ("label", "rel", "target_label", "via", "target_rel", "cypher", *CONDITIONS)
 
 
 @dataclass
@@ -27,9 +35,66 @@ class Record:
     def name(self) -> str:
         return self.fields["name"]
 
+    @property
+    def exists(self) -> bool:
+        """A node that holds only the lease of a first run is no job yet."""
+        return "selection" in self.fields or self.has_definition
+
+    @property
+    def has_definition(self) -> bool:
+        """A node that was written in format 1 has none, until a full run states it."""
+        return "definition" in self.fields
+
+    @property
+    def settled(self) -> bool:
+        return self.fields.get("settled") is True
+
     def names(self, kind: str) -> list[str]:
         """The properties that the job has written on that kind of thing."""
-        return self.fields.get(f"{kind}_properties") or []
+        return self.names_in(f"{kind}_properties")
+
+    def names_in(self, field: str) -> list[str]:
+        names = self.fields.get(field, [])
+        if not (isinstance(names, list) and all(isinstance(name, str) for name in names)):
+            raise InputError(
+                f"The node of the job {self.name!r} is damaged: its {field} is no list of names. "
+                "Mend or remove that property."
+            )
+        return names
+
+    def number(self, field: str) -> float:
+        """A size at the last run, or 0."""
+        value = self.fields.get(field)
+        return value if isinstance(value, int | float) else 0
+
+    def identity(self) -> dict[str, Any]:
+        """The `identity` of the job's selection. It is all that format 1 knows of a definition."""
+        try:
+            return dict(json.loads(self.fields["selection"]))
+        except (KeyError, TypeError, ValueError, RecursionError):
+            return {}
+
+    def definition(self) -> Definition:
+        try:
+            options = json.loads(self.fields["definition"])
+            if not isinstance(options, dict) or not options.get("label"):
+                raise InputError("It names no label.")
+            options = checked(options | {"job": self.name})
+            options["params"] = from_plain(options.get("params", {}))
+            return Definition(**options)
+        except (AttributeError, LookupError, TypeError, ValueError, RecursionError) as error:
+            cause = error if isinstance(error, InputError) else "It is not what neolink stored."
+            raise InputError(
+                f"The remembered definition of the job {self.name!r} is damaged. {cause} State "
+                "the job again with: neolink run, its selection and rules, and --redefine --write"
+            ) from None
+
+    def check_format(self) -> None:
+        if self.number("format") > FORMAT:
+            raise RefusedError(
+                f"The job {self.name!r} was written by a later neolink, in format "
+                f"{self.fields['format']}. Upgrade neolink."
+            )
 
     def ids(self, kind: str) -> np.ndarray | None:
         """The sorted ids of the things that hold them. None after a copy into another database,
@@ -59,32 +124,47 @@ class Record:
         marks = marks[~marks.index.duplicated()].reindex(ids, fill_value=0)
         return base64.b64encode(marks.to_numpy(np.uint8).tobytes()).decode()
 
-    def check_belongs_to(self, selection: Selection) -> None:
-        if self.fields.get("format", FORMAT) > FORMAT:
-            raise RefusedError(
-                f"The job {self.name!r} was written by a later neolink, in format "
-                f"{self.fields['format']}. Upgrade neolink."
-            )
-        if selection.job is None and self.is_redefined_by(selection):
-            raise ConflictError(
-                f"The job {self.name!r} already stands for another selection: "
-                f"{self.fields['selection']}. Give this one a name of its own with --job (job= in "
-                f"Python), or give it the name {self.name!r} to replace the other."
-            )
-
-    def is_redefined_by(self, selection: Selection) -> bool:
-        return self.fields.get("selection", selection.identity) != selection.identity
-
 
 def marks_of(keys: Iterable[Any]) -> np.ndarray:
     """One byte of each key's checksum, to tell a node from a later one that took over its id."""
     return np.fromiter((zlib.crc32(str(key).encode()) & 0xFF for key in keys), np.uint8)
 
 
+def identity(definition: Definition) -> dict[str, Any]:
+    """Plain data that is equal for selections of the same thing. Parameters appear as a digest."""
+    given = to_plain(definition.options(_IDENTITY))
+    if definition.params:
+        text = json.dumps(definition.params, sort_keys=True, default=str)
+        given["params"] = hashlib.sha256(text.encode()).hexdigest()[:16]
+    return given
+
+
+def storable(definition: Definition) -> dict[str, Any]:
+    """The definition as plain data. An estimator that is an object is code, and is left out."""
+    options = definition.options()
+    if not isinstance(options.get("estimator"), str):
+        options.pop("estimator", None)
+    return to_plain({name: value for name, value in options.items() if name != "job"})
+
+
 def read_records(connection: Connection) -> Mapping[str, Record]:
     """Every job in the database, by name."""
-    rows = connection.read(f"MATCH (j:{JOB_LABEL}) RETURN properties(j), elementId(j)")
-    return {fields["name"]: Record(fields, element_id) for fields, element_id in rows}
+    return _records(connection, "true")
+
+
+def read_definitions(connection: Connection) -> Mapping[str, Record]:
+    """The same without the ids, which can take megabytes."""
+    return _records(connection, "NOT field ENDS WITH '_ids' AND NOT field ENDS WITH '_marks'")
+
+
+def _records(connection: Connection, wanted: str) -> Mapping[str, Record]:
+    # A node without a name is the user's own.
+    rows = connection.read(
+        f"MATCH (j:{JOB_LABEL}) WHERE j.name IS :: STRING NOT NULL "
+        f"RETURN [field IN keys(j) WHERE {wanted} | [field, j[field]]], elementId(j)"
+    )
+    found = [({name: v for name, v in pairs if v is not None}, place) for pairs, place in rows]
+    return {fields["name"]: Record(fields, place) for fields, place in found if "name" in fields}
 
 
 def own_and_others(connection: Connection, name: str) -> tuple[Record, list[Record]]:

@@ -1,16 +1,18 @@
 """`Neo4j`: one selection of one database."""
 
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import fields
+from dataclasses import replace
 from typing import Any, Self
 
 import neo4j
 import pandas as pd
 
-from neolink.errors import InputError, unknown_name
+from neolink.errors import InputError
 from neolink.graph import Graph
+from neolink.jobs import changes
+from neolink.jobs.definition import READING, STAGES, Definition, checked
 from neolink.limits import check_size
 from neolink.neo4j import catalog
 from neolink.neo4j.connection import Connection
@@ -18,42 +20,48 @@ from neolink.neo4j.counts import WriteCounts
 from neolink.neo4j.job import Batches, Job, clean, owning
 from neolink.neo4j.load import load
 from neolink.neo4j.login import find_login
-from neolink.neo4j.nodes import Nodes, is_selected, property_names
+from neolink.neo4j.nodes import Nodes, property_names
+from neolink.neo4j.plan import Call, Plan, make_plan, name_to_clean
 from neolink.neo4j.read import Reading, read_graph
-from neolink.neo4j.record import read_records
+from neolink.neo4j.record import read_definitions
 from neolink.neo4j.scan import Scanner
-from neolink.neo4j.selection import Selection
+from neolink.neo4j.selection import is_selected
 from neolink.neo4j.tables import Table
 
 
 class Neo4j:
-    """A selection of a database, to read as a `Graph` and to write results to.
+    """A job in a database: a selection to read as a `Graph`, and to write results to.
+
+    `options` are those of a `Definition`: a selection, or only the `job` that the database
+    remembers. A known job's rules and settings hold either way. With `redefine`, the options
+    replace the job's at the next write, even if that drops a rule.
 
     Without an address or a driver, it uses `env_file`, else NEO4J_URI, NEO4J_USERNAME,
     NEO4J_PASSWORD and NEO4J_DATABASE, else the local server. It connects on first use, and never
-    closes a driver that was passed in. `options` are the other fields of `Selection`.
+    closes a driver that was passed in.
     """
 
     def __init__(
         self,
         uri_or_driver: str | neo4j.Driver | None = None,
         *,
-        label: str | Sequence[str],
-        rel: str | Sequence[str] = (),
-        key: str | None = None,
         user: str | None = None,
         password: str | None = None,
         auth: Any = None,
         database: str | None = None,
         env_file: str | os.PathLike[str] | None = None,
         progress: bool = False,
+        redefine: bool = False,
         **options: Any,
     ):
-        known = [field.name for field in fields(Selection)]
-        for option in options.keys() - known:
-            raise unknown_name("option", option, [*known, "user", "password", "database"])
-        given = {option: value for option, value in options.items() if value is not None}
-        self.selection = Selection(label=label, rel=rel, key=key, **given)
+        given = checked(options, ("user", "password", "database", "redefine"))
+        self.options = {
+            name: value for name, value in given.items() if value != () or name in STAGES
+        }
+        self._typed = Definition(**self.options) if self.options.get("label") else None
+        if self._typed is None and not self.options.get("job"):
+            raise InputError("Name the nodes to work on with label, or a known job with job.")
+        self.redefine = redefine
         self.progress = progress
         if isinstance(uri_or_driver, neo4j.Driver):
             self.connection = Connection(
@@ -65,7 +73,7 @@ class Neo4j:
         else:
             kind = type(uri_or_driver).__name__
             raise InputError(f"Give an address or a synchronous neo4j.Driver, not {kind}.")
-        self._scanner = Scanner(self.connection, self.selection.params)
+        self._plan: Plan | None = None
         self._reading: Reading | None = None
         self._job: Job | None = None
 
@@ -76,45 +84,86 @@ class Neo4j:
         self.close()
 
     def __repr__(self) -> str:
-        return f"<Neo4j: {self.selection.name} at {self.connection.address}>"
+        return f"<Neo4j: {self.name} at {self.connection.address}>"
 
     def close(self) -> None:
         self.connection.close()
 
+    @property
+    def name(self) -> str:
+        """The job's name."""
+        return self._typed.name if self._typed else self.options["job"]
+
+    @property
+    def definition(self) -> Definition:
+        """What calls follow: the options given here, with all that the database remembers."""
+        return (self._plan or self.plan()).definition
+
+    @property
+    def selection(self) -> Definition:
+        """The same, but without asking the database where the selection was given here."""
+        return self._typed if self._typed and not self._plan else self.definition
+
+    def plan(
+        self,
+        stated: Mapping[str, Any] | None = None,
+        once: Mapping[str, Any] | None = None,
+        *,
+        is_run: bool = False,
+        all_sources: bool = True,
+        redefine: bool = False,
+    ) -> Plan:
+        """How a call with these further options relates to the job as it is now: see `Call`."""
+        options = changes.merged(self.options, stated or {})
+        call = Call(options, once or {}, is_run, all_sources, redefine or self.redefine)
+        return make_plan(self.connection, call)
+
+    @contextmanager
+    def following(self, plan: Plan | None = None, **call: Any) -> Iterator[Plan]:
+        """Keep to one plan for the length of the block: this, the one in force, or a new one."""
+        outer = self._plan
+        self._plan = plan or outer or self.plan(**call)
+        try:
+            yield self._plan
+        finally:
+            self._plan = outer
+
     def counts(self) -> catalog.Size:
         """The numbers of nodes and (at most) edges that `read` would fetch, from the server."""
-        catalog.check_selection(self._scanner, self.selection)
-        return catalog.measure(self._scanner, self.selection)
+        definition = self.definition
+        return catalog.measure(self._checked_scanner(definition), definition)
 
     def property_names(self) -> list[str]:
         """The selected nodes' properties, without the keys and whatever any job has written."""
-        catalog.check_selection(self._scanner, self.selection)
-        records = read_records(self.connection).values()
+        definition, records = self.definition, read_definitions(self.connection).values()
         written = {name for record in records for name in record.names("node")}
-        names = property_names(self._scanner, f"MATCH (n) WHERE {is_selected(self.selection)}")
-        return sorted(set(names) - written - set(self.selection.key_of.values()))
+        selected = f"MATCH (n) WHERE {is_selected(definition)}"
+        names = property_names(self._checked_scanner(definition), selected)
+        return sorted(set(names) - written - set(definition.key_of.values()))
 
     def read(
         self,
-        directed: bool = False,
+        directed: bool | None = None,
         weight: str | None = None,
         cost: str | None = None,
         time: str | None = None,
-        properties: str | Iterable[str] = (),
+        properties: str | Iterable[str] | None = None,
     ) -> Graph:
         """The selection as a graph, with its rules and context. Only what is named is fetched.
 
         `weight`, `cost` and `time` are properties of the relationships, or of the middle nodes
         with `via`. `properties` are those of the nodes. Without a key, the keys are element ids.
+        What is left out is as `run` last read the job.
         """
-        roles = {"weight": weight, "cost": cost, "time": time}
-        named = {role: name for role, name in roles.items() if name is not None}
-        names = [properties] if isinstance(properties, str) else list(dict.fromkeys(properties))
-        catalog.check_selection(self._scanner, self.selection)
-        nodes = Nodes.read(self._scanner, self.selection)
-        graph, self._reading = read_graph(
-            self._scanner, nodes, directed, named, names, self.progress
-        )
+        given = checked(dict(zip(READING, (directed, weight, cost, time, properties), strict=True)))
+        plan = self._plan or self.plan()
+        definition = plan.definition
+        if self._typed and not plan.settled:  # An earlier read's arguments were that read's own.
+            typed = {name: getattr(self._typed, name) for name in READING}
+            definition = replace(definition, **typed)
+        definition = changes.edited(definition, given)
+        scanner = self._checked_scanner(definition)
+        graph, self._reading = read_graph(scanner, Nodes.read(scanner, definition), self.progress)
         return graph
 
     @contextmanager
@@ -134,14 +183,15 @@ class Neo4j:
         missing from them are removed. None leaves the nodes, or the relationships, alone.
         With `write=False`, every `write` inside is a dry run. `force` accepts a shrunken graph.
         """
-        self.selection.require_key("Writing")
-        with self._running(self._checked_size(), not write, force) as job:
+        with self.following() as plan, self._running(plan, None, not write, force) as job:
             for kind, names in (
                 ("node", node_properties),
                 ("relationship", relationship_properties),
             ):
                 if names is not None:
-                    job.declare(kind, [f"{self.selection.prefix}{name}" for name in names], replace)
+                    job.declare(
+                        kind, [f"{plan.definition.prefix}{name}" for name in names], replace
+                    )
             yield job
 
     def write(
@@ -163,8 +213,9 @@ class Neo4j:
         removed. `suggestions` may be an iterator of (sources, table), which is drawn on while
         the writing goes on.
         """
-        self.selection.require_key("Writing")
-        prefix, tables = self.selection.prefix, {}
+        plan = self._plan or self.plan(all_sources=sources is None)
+        plan.definition.require_key("Writing")
+        prefix, tables = plan.definition.prefix, {}
         if nodes is not None:
             tables["node"] = Table.of_nodes(nodes, prefix)
         if relationships is not None:
@@ -174,14 +225,14 @@ class Neo4j:
         if self._job and (self._job.dry_run or not dry_run):
             return self._job.write(*work)
         # After a read, the graph is judged as it was then. What has gone bad since is skipped.
-        size = self._reading.size if self._reading else self._checked_size()
-        with self._running(size, dry_run, force) as job:
+        size = self._reading.size if self._reading else None
+        with self._running(plan, size, dry_run, force) as job:
             return job.write(*work)
 
     def clean(self, dry_run: bool = False) -> WriteCounts:
         """Remove the job's suggestions, its properties and its own node, and nothing else."""
-        catalog.check_cypher(self._scanner, self.selection)
-        with owning(self._scanner, self.selection, dry_run) as owner:
+        job = Definition(job=name_to_clean(self.connection, self.options))
+        with owning(Scanner(self.connection), job, dry_run) as owner:
             return clean(owner)
 
     def load(
@@ -195,17 +246,24 @@ class Neo4j:
         self._reading = None
         return load(self.connection, self.selection, edges, nodes, dry_run, self.progress)
 
-    def _checked_size(self) -> catalog.Size:
-        size = self.counts()
-        check_size(*size)
-        Nodes.read(self._scanner, self.selection)  # Refuses faulty keys.
-        return size
+    def _checked_scanner(self, definition: Definition) -> Scanner:
+        scanner = Scanner(self.connection, definition.params)
+        catalog.check_selection(scanner, definition)
+        return scanner
 
     @contextmanager
-    def _running(self, size: catalog.Size, dry_run: bool, force: bool) -> Iterator[Job]:
-        outer = self._job
-        with owning(self._scanner, self.selection, dry_run) as owner:
-            self._job = job = Job(owner, size, force, self.progress)
+    def _running(
+        self, plan: Plan, size: catalog.Size | None, dry_run: bool, force: bool
+    ) -> Iterator[Job]:
+        definition, outer = plan.definition, self._job
+        definition.require_key("Writing")
+        scanner = Scanner(self.connection, definition.params)
+        if size is None:
+            catalog.check_selection(scanner, definition)
+            check_size(*(size := catalog.measure(scanner, definition)))
+            Nodes.read(scanner, definition)  # Refuses faulty keys.
+        with owning(scanner, definition, dry_run) as owner:
+            self._job = job = Job(owner, plan, size, force, self.progress)
             try:
                 yield job
                 job.finish()

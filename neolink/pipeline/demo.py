@@ -3,6 +3,7 @@
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,7 +12,7 @@ from neolink.neo4j.local import LocalServer
 from neolink.neo4j.local.home import user_folder
 from neolink.neo4j.store import Neo4j
 
-SELECTION = {"label": "Person", "rel": "KNOWS", "key": "id"}
+SELECTION: dict[str, Any] = {"label": "Person", "rel": "KNOWS", "key": "id"}
 _PEOPLE = 600
 _LINKS = 3600
 _CLUBS = 10
@@ -65,5 +66,5 @@ def own_server(keep: bool, progress: bool) -> Iterator[LocalServer]:
 
 def connect(server: LocalServer, progress: bool) -> Neo4j:
     """Every part of the login is given, so that no NEO4J_ variable can fill one in."""
-    login = {"user": server.user, "password": server.password, "database": "neo4j"}
+    login: dict[str, Any] = {"user": server.user, "password": server.password, "database": "neo4j"}
     return Neo4j(server.uri, **SELECTION, **login, progress=progress)

@@ -1,7 +1,7 @@
 """The nightly job: check, read, compute, write."""
 
 from collections import deque
-from collections.abc import Generator, Iterable, Iterator
+from collections.abc import Generator, Iterator
 from contextlib import closing
 from typing import Any
 
@@ -10,67 +10,64 @@ import pandas as pd
 from neolink.errors import InputError
 from neolink.graph import Graph
 from neolink.output import FilePath
+from neolink.pipeline.choices import chosen_measures, chosen_scores
 from neolink.pipeline.memory import Work
-from neolink.pipeline.session import Session, listed
+from neolink.pipeline.session import Session
 from neolink.pipeline.suggesting import Batch, Suggester
 from neolink.pipeline.summary import Summary
 
-Names = str | Iterable[str] | None
+
+def run(db: Any, *, write: bool = False, **options: Any) -> Summary:
+    """Compute centralities, the links' pair scores and suggestions from one read, and store them.
+
+    `db` is a `Neo4j` job, an edge file or a `Graph`. A database changes only with `write`; without
+    it, the summary counts what would change. With a selection in `db`, this call states the whole
+    job, and the database remembers it. These options are part of that `Definition`:
+
+    measures, scores: names, among which "default" stands for the usual ones. Those that an earlier
+        run wrote and this one lacks are removed: with () or "none", all. None leaves them be.
+    k: the length of a list, 10. None makes no suggestions, and leaves the stored ones be.
+    n, min_score, include_linked: as in `LinkPredictor.suggest`.
+    score, estimator, random_state: rank by one plain score, or by a model around this estimator.
+    exact, beta, max_length: as in `centralities` and `pair_scores`.
+    directed, weight, cost, time, properties: as in `Neo4j.read`.
+
+    These hold for this call alone:
+
+    sources: only these nodes' lists. The call then follows the job, and does not state it.
+    model, save_model: a fitted or saved `LinkPredictor` to rank by; a path to save the model to.
+    out, out_nodes, out_relationships, format: files for the three results, as in `write_table`.
+    keep: how many rows of each result the summary's `tables` hold: 10, or None for all.
+    force: accept a graph that has shrunk by half, or that seems too large for the memory.
+    redefine: accept that the job loses or changes a rule.
+    n_jobs, progress, client: as in every long call.
+    """
+    return run_stages(db, is_run=True, write=write, **options)
 
 
-def run(
+def run_stages(
     db: Any,
     *,
-    k: int | None = 10,
-    measures: Names = "default",
-    scores: Names = "default",
-    write: bool = False,
-    n: int | None = None,
+    is_run: bool = False,
     sources: Any = None,
-    min_score: float = 0,
-    include_linked: bool = False,
-    score: str | None = None,
     model: Any = None,
     save_model: FilePath | None = None,
-    estimator: Any = None,
-    random_state: int = 0,
-    exact: bool = False,
-    beta: float | None = None,
-    max_length: int | None = None,
     out: FilePath | None = None,
     out_nodes: FilePath | None = None,
     out_relationships: FilePath | None = None,
     **options: Any,
 ) -> Summary:
-    """Compute centralities, the links' pair scores and suggestions from one read, and store them.
-
-    `db` is a `Neo4j` selection, an edge file or a `Graph`. A database changes only with `write`;
-    without it, the summary counts what would change.
-
-    measures, scores: names, among which "default" stands for the usual ones. Those that an earlier
-        run wrote and this one lacks are removed: with () or "none", all. None leaves them be.
-    k: the length of a list. None makes no suggestions, and leaves the stored ones be.
-    n, sources, min_score, include_linked: as in `LinkPredictor.suggest`.
-    score, model, estimator: rank by one plain score, by a fitted or saved `LinkPredictor`, or by a
-        new one around this estimator. `save_model` is a path to save the model to.
-    exact, beta, max_length: as in `centralities` and `pair_scores`.
-    out, out_nodes, out_relationships, format: files for the three results, as in `write_table`.
-    keep: how many rows of each result the summary's `tables` hold: 10, or None for all.
-    directed, weight, cost, time, properties: as in `Neo4j.read`.
-    force: accept a graph that has shrunk by half, or that seems too large for the memory.
-    n_jobs, progress, client: as in every long call.
-    """
+    """`run`, or without `is_run` some of a job's stages, which never count as its full run."""
     paths = {"suggestions": out, "nodes": out_nodes, "relationships": out_relationships}
-    session = Session(db, outputs=paths, write=write, **Session.checked(options))
-    katz = {"exact": exact or None, "beta": beta, "max_length": max_length}
-    suggester = None
-    if k is not None:
-        choice = (score, model, save_model, estimator, random_state, katz)
-        suggester = Suggester(session, k, n, sources, min_score, include_linked, *choice)
-    stages = _Stages(session, _measures(measures), _scores(scores, session), suggester, katz)
-    imports = suggester.imports if suggester else []
-    with session.opened(stages.work, writes=stages.columns, imports=imports) as graph:
-        stages.run(graph)
+    whole = sources is None
+    with Session.noting_failure(db, is_run and whole and bool(options.get("write"))):
+        session = Session(db, outputs=paths, is_run=is_run, all_sources=whole, **options)
+        suggests = session.definition.k is not None if is_run else options.get("k", ...) is not None
+        suggester = Suggester(session, sources, model, save_model) if suggests else None
+        stages = _Stages(session, suggester)
+        imports = suggester.imports if suggester else []
+        with session.opened(stages.work, writes=stages.columns, imports=imports) as graph:
+            stages.run(graph)
     return session.summary
 
 
@@ -81,15 +78,9 @@ class _Stages:
     measures are computed. Only the nodes' values, one row each, are left for the end.
     """
 
-    def __init__(
-        self,
-        session: Session,
-        measures: list[str] | None,
-        scores: list[str] | None,
-        suggester: Suggester | None,
-        katz: dict[str, Any],
-    ):
-        self.session, self.suggester, self.katz = session, suggester, katz
+    def __init__(self, session: Session, suggester: Suggester | None):
+        self.session, self.suggester = session, suggester
+        measures, scores = chosen_measures(session.definition.measures), _scores(session)
         self.measures, self.scores = measures or [], scores or []
         self.columns: dict[str, list[str]] = {}  # what the database gets
         if scores is not None and self._stores_scores:
@@ -115,9 +106,9 @@ class _Stages:
     @property
     def _stores_scores(self) -> bool:
         """With via or cypher they can go to a file. Without one, the store says why it refuses."""
-        db = self.session.db
-        to_file = "relationships" in self.session.outputs.paths
-        return db is not None and (db.selection.stores_links or not to_file)
+        session = self.session
+        to_file = "relationships" in session.outputs.paths
+        return session.db is not None and (session.definition.stores_links or not to_file)
 
     def run(self, graph: Graph) -> None:
         session = self.session
@@ -142,7 +133,9 @@ class _Stages:
         from neolink.pairs import pair_scores
 
         with self.session.summary.timing("scores"):
-            table = pair_scores(graph, None, self.scores, **self.katz, **self.session.running)
+            table = pair_scores(
+                graph, None, self.scores, **self.session.precision, **self.session.running
+            )
             self.session.outputs.save("relationships", table)
         return table if "relationship" in self.columns else None
 
@@ -155,36 +148,24 @@ class _Stages:
                 for sources, table in lists:
                     add(table)
                     # The best n are ranked among all pairs; in the database, each list is.
-                    yield sources, table.drop(columns="rank") if self.suggester.n else table
+                    yield (
+                        sources,
+                        table.drop(columns="rank") if self.suggester.definition.n else table,
+                    )
             self.suggester.model = None  # It holds several times the graph's memory.
         if self.measures:
             from neolink.measures import centralities
 
             with session.summary.timing("measures"):
-                exact = bool(self.katz["exact"])
+                exact = session.definition.exact
                 self._nodes = centralities(graph, self.measures, exact=exact, **session.running)
                 session.outputs.save("nodes", self._nodes)
 
 
-def _measures(given: Names) -> list[str] | None:
-    if (names := listed(given)) in ([], ["none"]):
-        return None if given is None else []
-    from neolink.measures import DEFAULT_MEASURES, check_measures
-
-    return check_measures(_with_defaults(names, DEFAULT_MEASURES))
-
-
-def _scores(given: Names, session: Session) -> list[str] | None:
-    if (names := listed(given)) in ([], ["none"]):
-        return None if given is None else []
-    has_nowhere = session.db and not session.db.selection.stores_links
-    if names == ["default"] and has_nowhere and "relationships" not in session.outputs.paths:
+def _scores(session: Session) -> list[str] | None:
+    definition = session.definition
+    has_nowhere = not definition.stores_links and "relationships" not in session.outputs.paths
+    if definition.scores == ("default",) and has_nowhere:
         session.summary.notes.append("No pair scores: these links are not stored as relationships.")
         return []
-    from neolink.pairs import DEFAULT_SCORES, check_scores
-
-    return check_scores(_with_defaults(names, DEFAULT_SCORES))
-
-
-def _with_defaults(names: list[str], defaults: Iterable[str]) -> list[str]:
-    return [each for name in names for each in (defaults if name == "default" else [name])]
+    return chosen_scores(definition.scores)

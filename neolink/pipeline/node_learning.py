@@ -27,7 +27,7 @@ def learn(
     """
     _check(task, options)
     stored = _stored_names(task, name)
-    if session.properties is None and session.db:
+    if session.db and "properties" not in session.given:  # The job's own are the link model's.
         session.properties = _default_properties(session, options.get("features"))
     targets = [] if target is None else [target]
     taken = {*targets, *session.written_properties("recurring_node")} if session.db else set()
@@ -77,7 +77,9 @@ def _default_properties(session: Session, features: Sequence[str] | None) -> lis
     assert session.db is not None
     if features is not None and not {"attributes", "neighbors"} & set(features):
         return []
-    return [name for name in session.db.property_names() if not session.is_result(name)]
+    with session.db.following(session.plan):
+        names = session.db.property_names()
+    return [name for name in names if not session.is_result(name)]
 
 
 def _without_old_probability(

@@ -1,10 +1,9 @@
 """What every job does around its own computing: the checks, the lease, the read and the clock."""
 
 import importlib
-import inspect
 import os
 import time as clock
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
@@ -12,12 +11,15 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from neolink.errors import InputError, unknown_name
+from neolink.errors import InputError
 from neolink.graph import Graph
+from neolink.jobs.definition import READING, Definition, checked, with_role
+from neolink.jobs.options import Role, listed
 from neolink.limits import check_size
 from neolink.neo4j.errors import RefusedError
 from neolink.output import FilePath
 from neolink.parallel import Runner
+from neolink.pipeline.choices import check_choices
 from neolink.pipeline.file_source import FileSource
 from neolink.pipeline.memory import Work, check_memory
 from neolink.pipeline.outputs import Outputs
@@ -28,10 +30,15 @@ if TYPE_CHECKING:
     from neolink.neo4j.store import Neo4j
 
 PREFIX = "nl_"
+_OF_A_CALL = ("sources", "model", "save_model", "out", "write", "force", "redefine", "n_jobs")
+_WITHOUT_NEO4J = {*READING, "include_linked", *with_role(Role.STAGE)}
 
 
 class Session:
-    """One job on a `Neo4j` selection, a `FileSource`, a path or a `Graph`. See `run`."""
+    """One call on a `Neo4j` job, a `FileSource`, a path or a `Graph`. See `run`.
+
+    `options` are those of a `Definition`. Those in `once` never become part of the job.
+    """
 
     def __init__(
         self,
@@ -40,45 +47,81 @@ class Session:
         outputs: Mapping[str, FilePath | None] | None = None,
         format: str | None = None,
         keep: int | None = 10,
-        directed: bool | None = None,
-        weight: str | None = None,
-        cost: str | None = None,
-        time: str | None = None,
-        properties: str | Iterable[str] | None = None,
         write: bool = False,
         force: bool = False,
         n_jobs: int | None = None,
         progress: bool = False,
         client: Any = None,
+        is_run: bool = False,
+        all_sources: bool = True,
+        redefine: bool = False,
+        once: Mapping[str, Any] | None = None,
+        **options: Any,
     ):
         self._started = clock.perf_counter()
         Runner(n_jobs)  # Refuses a wrong number now.
         self.running: dict[str, Any] = {"n_jobs": n_jobs, "progress": progress, "client": client}
         self.source = FileSource(source) if isinstance(source, str | os.PathLike) else source
         self.db = None if isinstance(self.source, FileSource | Graph) else _database(source)
-        self.prefix = self.db.selection.prefix if self.db else PREFIX
-        self.properties = None if properties is None else listed(properties)
         self.summary = Summary()
         self.outputs = Outputs(self.summary, outputs or {}, format, keep)
         self.job: Job | None = None
         self._write, self._force = write, force
-        reading = {"directed": directed, "weight": weight, "cost": cost, "time": time}
-        self._reading = {name: value for name, value in reading.items() if value is not None}
-        if write and not self.db:
+        if self.db is None:
+            self._define_without_database(options)
+            return
+        options, once = checked(options, _OF_A_CALL), checked(once or {})
+        self.given = self.db.options | options | once
+        check_choices(Definition(**_only(self.given, with_role(Role.STAGE))))
+        with self.summary.timing("check"):
+            self.plan = self.db.plan(
+                options, once, is_run=is_run, all_sources=all_sources, redefine=redefine
+            )
+        self.definition = self.plan.definition
+        self.properties: list[str] | None = list(self.definition.properties) or None
+        self.summary.notes += self.plan.notes
+        if self.plan.restates and not isinstance(self.definition.estimator, str | None):
+            self.summary.notes.append("The job cannot remember your estimator, which is code.")
+
+    def _define_without_database(self, options: Mapping[str, Any]) -> None:
+        if self._write:
             raise InputError(
                 "Only a database can be written to. Name a file with --out (out= in Python), or "
                 "put the edges into Neo4j with: neolink load"
             )
-        if isinstance(source, Graph) and (self._reading or properties):
+        # A file's columns may go by number, so its reader checks these.
+        reading = {name: options[name] for name in READING if options.get(name) is not None}
+        self.given = checked(_only(options, options.keys() - set(READING)), _OF_A_CALL)
+        for name in self.given.keys() - _WITHOUT_NEO4J:
+            raise InputError(f"{name} is for Neo4j. A Graph gets its rules from with_rules.")
+        if isinstance(self.source, Graph) and reading:
             raise InputError("A Graph has been read already: give these options to its reader.")
+        self.definition = Definition(**self.given)
+        check_choices(self.definition)
+        self.properties = listed(reading.pop("properties")) if "properties" in reading else None
+        self._reading = reading
 
-    @classmethod
-    def checked(cls, options: dict[str, Any]) -> dict[str, Any]:
-        """`options`, unless one is misspelt."""
-        known = inspect.signature(cls).parameters.keys() - {"source", "outputs"}
-        for name in options.keys() - known:
-            raise unknown_name("option", name, known)
-        return options
+    @property
+    def prefix(self) -> str:
+        return self.definition.prefix
+
+    @property
+    def precision(self) -> dict[str, Any]:
+        """The options of Katz scores and long walks."""
+        return self.definition.options(["exact", "beta", "max_length"])
+
+    @staticmethod
+    @contextmanager
+    def noting_failure(source: Any, is_full_run: bool) -> Iterator[None]:
+        """Leave the error of a full run on its job's node, where a monitor looks."""
+        try:
+            yield
+        except BaseException as error:
+            if is_full_run and hasattr(source, "connection"):
+                from neolink.neo4j.status import note_failure
+
+                note_failure(source.connection, source.name, error)
+            raise
 
     @contextmanager
     def opened(
@@ -99,6 +142,7 @@ class Session:
             if self.db:
                 stack.callback(setattr, self.db, "progress", self.db.progress)
                 self.db.progress = bool(self.db.progress or self.running["progress"])
+                stack.enter_context(self.db.following(self.plan))
                 graph = self._from_database(self.db, stack, work, writes, also, imports)
             else:
                 graph = self._from_file(work, also)
@@ -108,6 +152,8 @@ class Session:
             self.summary.read = Read(place, *size)
             self.summary.notes += graph.notes
             yield graph
+            if self.job and self.summary.quality:
+                self.job.quality = str(self.summary.quality)
         if self.job:
             self.summary.written, self.summary.dry_run = self.job.counts, self.job.dry_run
             self.summary.seconds["write" if self._write else "compare"] = self.job.counts.seconds
@@ -136,9 +182,9 @@ class Session:
 
     def written_properties(self, kind: str = "node") -> set[str]:
         """The node properties that any job has written; or "recurring_node", any nightly run."""
-        from neolink.neo4j.record import read_records
+        from neolink.neo4j.record import read_definitions
 
-        records = read_records(self.db.connection).values() if self.db else ()
+        records = read_definitions(self.db.connection).values() if self.db else ()
         return {name for record in records for name in record.names(kind)}
 
     def pairs(self, path: FilePath, graph: Graph) -> pd.DataFrame:
@@ -166,10 +212,9 @@ class Session:
     ) -> Graph:
         names = [*(self.properties or ()), *also]
         if self._write:
-            db.selection.require_key("Writing")
+            self.definition.require_key("Writing")
         with ThreadPoolExecutor(1, "neolink-import") as importer:
             with self.summary.timing("check"):
-                db.connection.read("RETURN 1")  # A wrong login should not wait for the imports.
                 for module in imports:
                     importer.submit(importlib.import_module, module)
                 check_size(*(size := db.counts()))
@@ -179,10 +224,11 @@ class Session:
                 if writes is not None:
                     self._take_job(db, stack, writes)
             with self.summary.timing("read"):
-                return db.read(**self._reading, properties=names)  # type: ignore[arg-type]
+                reading: dict[str, Any] = self.definition.options(READING) | {"properties": names}
+                return db.read(**reading)
 
     def _take_job(self, db: "Neo4j", stack: ExitStack, writes: Mapping[str, Sequence[str]]) -> None:
-        if db.selection.key is None:
+        if self.definition.key is None:
             self.summary.notes.append("With no key, nodes go by element id and cannot be written.")
             return
         job = db.job(
@@ -193,7 +239,7 @@ class Session:
         )
         try:
             self.job = stack.enter_context(job)
-            self.summary.job = db.selection.name
+            self.summary.job = self.definition.name
         except RefusedError as refusal:
             if self._write or not self.outputs.paths:
                 raise
@@ -209,9 +255,8 @@ class Session:
                 )
 
 
-def listed(names: Any) -> list[Any]:
-    """One name, several, or None for none."""
-    return [] if names is None else [names] if isinstance(names, str) else list(names)
+def _only(options: Mapping[str, Any], names: Collection[str]) -> dict[str, Any]:
+    return {name: value for name, value in options.items() if name in names}
 
 
 def _database(source: Any) -> "Neo4j":

@@ -1,16 +1,19 @@
 """Jobs that judge the link model, or show a graph. They store nothing in a database."""
 
 import os
+from dataclasses import replace
 from typing import Any
 
 import pandas as pd
 
 from neolink.errors import InputError, MissingExtraError
 from neolink.graph import Graph
+from neolink.jobs.definition import DEFAULT_K
+from neolink.jobs.options import listed
 from neolink.keys import column
 from neolink.output import FilePath, check_writable
 from neolink.pipeline.memory import Work
-from neolink.pipeline.session import Session, listed
+from neolink.pipeline.session import Session
 from neolink.pipeline.suggesting import PREDICTOR_MODULE, Suggester, typed_keys
 from neolink.pipeline.summary import Saved
 
@@ -18,11 +21,11 @@ _EVALUATION_MODULE = "neolink.learn.evaluation"
 
 
 def evaluate(
-    session: Session, *, split_at: Any = None, hidden: FilePath | None = None, **options: Any
+    session: Session, *, split_at: Any = None, hidden: FilePath | None = None, sources: Any = None
 ) -> pd.DataFrame:
-    """`neolink.evaluate`, with `hidden` as a file. `options` are a `Suggester`'s."""
-    suggester = Suggester(session, **options)
-    with session.opened(suggester.work, imports=[PREDICTOR_MODULE, _EVALUATION_MODULE]) as graph:
+    """`neolink.evaluate`, with `hidden` as a file."""
+    suggester = Suggester(session, sources)
+    with session.opened(Work(("model",)), imports=[PREDICTOR_MODULE, _EVALUATION_MODULE]) as graph:
         later = None if hidden is None else session.pairs(hidden, graph)
         table = _evaluation(suggester, session.features_of(graph), split_at=split_at, hidden=later)
         session.outputs.save("evaluation", table)
@@ -39,14 +42,15 @@ def report(
     title: str = "Graph report",
     measures: Any = None,
     evaluation: bool = True,
-    **options: Any,
+    model: Any = None,
 ) -> None:
     """Write the HTML report. `caption` and `clusters` name attributes of the nodes."""
     from neolink.measures import centralities
     from neolink.report import Report, report_nodes
 
     check_report_path(out)
-    names, suggester = _report_measures(measures, size), Suggester(session, **options)
+    names, suggester = _report_measures(measures, size), Suggester(session, model=model)
+    suggester.definition = replace(suggester.definition, n=None)  # The page shows lists.
     shown, summary = list(filter(None, [caption, clusters])), session.summary
     work = Work((*suggester.work.stages, "measures"))
     with session.opened(work, also=shown, imports=suggester.imports) as graph:
@@ -56,6 +60,12 @@ def report(
             central = centralities(graph, names, **session.running)
             groups = attributes[clusters] if clusters else _communities(session, graph)
         judged = _evaluation_if_possible(suggester, features) if evaluation else None
+        if judged is not None and model is not None:
+            summary.notes.append(
+                "The lists are the saved model's. The evaluation is of a new model with its "
+                "settings, because the saved one may have learnt from the links that are hidden. "
+                f"When the saved one was trained: {suggester.model.quality_}"
+            )
         suggester.sources = report_nodes(graph)
         lists = pd.concat([table for _, table in suggester.batches(features)])
         with summary.timing("draw"):
@@ -111,7 +121,8 @@ def _evaluation(suggester: Suggester, graph: Graph, **split: Any) -> pd.DataFram
 
     session = suggester.session
     sources = None if suggester.sources is None else typed_keys(graph, suggester.sources)
-    options = {name: getattr(suggester, name) for name in ("k", "n", "random_state")}
+    job = suggester.definition
+    options = {"k": job.k or DEFAULT_K, **job.options(["n", "random_state"])}
     predictor = suggester.predictor() if suggester.model is None else suggester.model
     with session.summary.timing("evaluate"):
         return evaluate(graph, predictor, sources=sources, **options, **split, **session.running)

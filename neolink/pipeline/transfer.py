@@ -4,7 +4,7 @@ from typing import Any
 
 from neolink.errors import InputError
 from neolink.files import read_tables
-from neolink.neo4j.record import read_records
+from neolink.neo4j.record import read_definitions
 from neolink.neo4j.store import Neo4j
 from neolink.output import FilePath
 from neolink.pipeline.file_source import FileSource
@@ -41,10 +41,10 @@ def load(db: Neo4j, path: FilePath, *, write: bool = False, **options: Any) -> S
 
 
 def clean(db: Neo4j, *, write: bool = False) -> Summary:
-    """Remove all that the selection's job wrote."""
-    summary = Summary(job=db.selection.name, dry_run=not write)
+    """Remove all that the job wrote."""
+    summary = Summary(job=db.name, dry_run=not write)
     with summary.timing("write" if write else "compare"):
-        jobs = read_records(db.connection)
+        jobs = read_definitions(db.connection)
         summary.written = db.clean(dry_run=not write)
     if summary.job not in jobs:
         others = f" The jobs are {', '.join(map(repr, sorted(jobs)))}." if jobs else ""

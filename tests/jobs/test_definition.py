@@ -1,22 +1,23 @@
 import pytest
 
 from neolink.errors import InputError
-from neolink.neo4j.selection import Selection
+from neolink.jobs.definition import Definition
+from neolink.neo4j.record import identity
 
 PEOPLE = {"label": "Person", "rel": "KNOWS", "key": "id"}
 
 
 def test_default_names():
-    assert Selection(**PEOPLE).name == "Person-KNOWS"
-    assert Selection(label=["B", "A"], rel=("Y", "X")).name == "A+B-X+Y"
+    assert Definition(**PEOPLE).name == "Person-KNOWS"
+    assert Definition(label=["B", "A"], rel=("Y", "X")).name == "A+B-X+Y"
     orders = {"via": "Order", "target_rel": "CONTAINS", "target_label": "Product"}
-    assert Selection(label="C", rel="PLACED", **orders).name == "C-PLACED-Order-CONTAINS-Product"
+    assert Definition(label="C", rel="PLACED", **orders).name == "C-PLACED-Order-CONTAINS-Product"
 
 
 def test_the_identity_tells_parameters_apart_without_holding_them():
-    one, two = (Selection(**PEOPLE, where="n.t = $t", params={"t": t}) for t in ("acme", "other"))
-    assert one.identity != two.identity
-    assert "acme" not in one.identity + repr(one)
+    one, two = (Definition(**PEOPLE, where="n.t = $t", params={"t": t}) for t in ("acme", "other"))
+    assert identity(one) != identity(two)
+    assert "acme" not in f"{identity(one)} {one!r}"
 
 
 @pytest.mark.parametrize(
@@ -36,4 +37,4 @@ def test_the_identity_tells_parameters_apart_without_holding_them():
 )
 def test_faulty_options_are_refused(options, message):
     with pytest.raises(InputError, match=message):
-        Selection(**PEOPLE | options)
+        Definition(**PEOPLE | options)
