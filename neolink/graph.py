@@ -94,15 +94,18 @@ class Graph:
             raise InputError("Give weight (a strength) or cost (a length), not both.")
         if group is not None and group.hasnans:
             raise InputError(f"{group.isna().sum():,} edges have no group {group.name!r}.")
+        roles = {"weight": weight, "cost": cost, "time": time}
+        given = {role: each for role, each in roles.items() if each is not None}
         events = Events(
             source,
             target,
-            None if weight is None else values.strengths(weight),
-            None if cost is None else values.costs(cost),
-            None if time is None else values.times(time),
-            None if group is None else pd.factorize(group)[0],
+            **{role: values.of_edges(role, each) for role, each in given.items()},
+            group=None if group is None else pd.factorize(group)[0],
         )
-        links = Links.build(len(keys), events, bool(directed) and not keys.n_users, keys.n_users)
+        directed = bool(directed) and not keys.n_users
+        names = {role: each.name for role, each in given.items()}
+        events, notes = values.fill_gaps(events, names, directed)
+        links = Links.build(len(keys), events, directed, keys.n_users)
         counts = {"self-loops": len(source) - len(links.events.source), **(dropped or {})}
         return cls(
             keys,
@@ -110,6 +113,7 @@ class Graph:
             pd.DataFrame(index=keys.index) if nodes is None else _align(nodes, keys),
             Rules.default(links),
             dropped={cause: count for cause, count in counts.items() if count},
+            notes=notes,
         )
 
     @classmethod

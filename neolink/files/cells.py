@@ -14,6 +14,7 @@ from pandas.tseries.api import guess_datetime_format
 from neolink.errors import InputError
 from neolink.files.names import Field
 from neolink.files.source import Dialect, Sheet
+from neolink.values import plain_iso
 
 MISSING = frozenset(
     {"", "NA", "N/A", "n/a", "NaN", "nan", "null", "NULL", "<NA>", r"\N"}
@@ -142,9 +143,7 @@ def _numbers(
 def _dates(
     cells: pa.ChunkedArray, first: str, name: str, dayfirst: bool | None
 ) -> pa.ChunkedArray | pd.Series | None:
-    if first.endswith("]"):  # Neo4j names the zone after the offset: +01:00[Europe/Berlin]
-        cells = pc.replace_substring_regex(cells, r"(Z|[+-]\d\d:\d\d)\[.*\]$", r"\1")
-    if iso := _cast(cells, pa.timestamp("us")) or _cast(cells, pa.timestamp("us", "UTC")):
+    if iso := _iso_dates(cells) or _iso_dates(cells := plain_iso(cells)):
         return iso
     codes, distinct = pd.factorize(cells.to_pandas())
     readings = []
@@ -159,6 +158,10 @@ def _dates(
             "Say which with dayfirst=True or dayfirst=False."
         )
     return pd.Series(readings[0].array.take(codes, allow_fill=True)) if readings else None
+
+
+def _iso_dates(cells: pa.ChunkedArray) -> pa.ChunkedArray | None:
+    return _cast(cells, pa.timestamp("us")) or _cast(cells, pa.timestamp("us", "UTC"))
 
 
 def _date_layouts(example: str, dayfirst: bool | None) -> set[str]:

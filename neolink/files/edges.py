@@ -18,7 +18,7 @@ from neolink.keys import ENDS
 from neolink.limits import check_size
 from neolink.output import FilePath
 
-_CHECKS = {"weight": values.strengths, "cost": values.costs, "time": values.times}
+_CHECKED = ("weight", "cost", "time")
 
 
 @dataclass(frozen=True, eq=False)
@@ -168,14 +168,14 @@ def _edge_details(
     wanted = dict(names) if all_columns else {}
     wanted |= {place: roles[role] for role, place in places.items()}
     wanted = {place: name for place, name in wanted.items() if place not in ends}
-    columns = details(sheet, wanted, dialect, [places[role] for role in _CHECKS if role in places])
+    columns = details(sheet, wanted, dialect, [places[role] for role in _CHECKED if role in places])
     if "group" in places and places["group"] not in ends:
         [columns[roles["group"]]] = settle([key_column(sheet, places["group"])])
-    for role, check in _CHECKS.items():
+    for role in _CHECKED:
         if role in roles and roles[role] in ENDS:
             raise InputError(f"The column of the {roles[role]} cannot also be the {role}.")
         if role in roles and all_columns:  # Else building the graph checks it.
-            check(columns[roles[role]].rename(roles[role]))
+            values.of_edges(role, columns[roles[role]].rename(roles[role]))
     return columns, roles
 
 

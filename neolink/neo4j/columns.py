@@ -20,7 +20,7 @@ def time_expression(value: str) -> str:
         f"CASE WHEN {value} IS :: INTEGER | FLOAT | STRING THEN {value} "
         f"WHEN {value} IS :: ZONED DATETIME "
         f"THEN toString(datetime({{datetime: {value}, timezone: '+00:00'}})) "
-        f"ELSE toStringOrNull({value}) END"
+        f"ELSE coalesce(toStringOrNull({value}), valueType({value})) END"  # A list is no gap.
     )
 
 
