@@ -10,7 +10,7 @@ import scipy.sparse as sp
 
 from neolink import values
 from neolink.errors import InputError
-from neolink.keys import ENDS, Keys, Pairs, column, distinct_keys
+from neolink.keys import ENDS, Keys, Pairs, column, distinct_keys, exact_keys, pair_frame
 from neolink.limits import check_size
 from neolink.links import Adjacency, Events, Links, fingerprints
 from neolink.rules import Rules
@@ -32,6 +32,8 @@ class Graph:
     context: Mapping[str, sp.csr_array] = field(default_factory=dict)  # nodes x things they share
     dropped: Mapping[str, int] = field(default_factory=dict)  # what reading left out, by cause
     notes: tuple[str, ...] = ()  # what reading assumed, as sentences for a summary
+    # A node file's own text, for columns whose type merges values such as 1.1 and 1.10.
+    node_text: Mapping[str, pd.Series] = field(default_factory=dict)
 
     @classmethod
     def from_edges(
@@ -127,10 +129,12 @@ class Graph:
     ) -> "Graph":
         """From any networkx graph, with its direction, parallel edges and node attributes."""
         edges = list(graph.edges(data=True))
-        frame = pd.DataFrame([edge[:2] for edge in edges], columns=["_source", "_target"])
+        frame = pd.DataFrame(
+            [edge[:2] for edge in edges], columns=["_source", "_target"], dtype=object
+        )
         for name in filter(None, (weight, cost, time)):
             frame[name] = [edge[2].get(name) for edge in edges]
-        index = pd.Index(list(graph), tupleize_cols=False)
+        index = exact_keys(list(graph))
         return cls.from_edges(
             frame,
             source="_source",
@@ -172,6 +176,7 @@ class Graph:
         Each row says that the node `source` (with `source_label`, if needed) belongs to the thing
         `target`, which is any value. Rows of nodes that are not in the graph are ignored.
         """
+        self.keys.count_known(memberships, ["source"])
         node = self.keys.find(column(memberships, "source"), labels=memberships.get("source_label"))
         thing = pd.factorize(column(memberships, "target"))[0]
         known = (node >= 0) & (thing >= 0)
@@ -206,16 +211,26 @@ class Graph:
             appears = appears & np.isin(numbers, self.keys.find(targets, "target"))
         if within is not None:
             shared = column(self.nodes, within) if isinstance(within, str) else within
-            codes = pd.factorize(_align(shared.to_frame(), self.keys).iloc[:, 0])[0]
+            shared = self.node_text.get(within, shared) if isinstance(within, str) else shared
+            # Numbered first, since the gaps that aligning leaves would round large integers.
+            numbered = pd.DataFrame({"code": pd.factorize(shared)[0]}, shared.index)
+            codes = _align(numbered, self.keys)["code"].fillna(-1).to_numpy(np.int64)
             has_tenant = has_tenant & (codes >= 0)
             gets_list, appears = gets_list & has_tenant, appears & has_tenant
             tenant = pd.factorize(tenant.astype(np.int64) << 32 | codes + 1)[0].astype(np.int32)
         if dismissed is not None:
-            banned = _with_pairs(banned, self.keys.find_pairs(dismissed))
+            banned = _with_pairs(banned, self._ruled_out(dismissed))
         if exclude is not None:
-            blocks = (pairs := self.keys.find_pairs(exclude), pairs[::-1])
+            blocks = (pairs := self._ruled_out(exclude), pairs[::-1])
             banned, blocked = _with_pairs(banned, *blocks), _with_pairs(blocked, *blocks)
         return replace(self, rules=Rules(gets_list, appears, tenant, banned, blocked, has_tenant))
+
+    def _ruled_out(self, pairs: Pairs) -> tuple[np.ndarray, np.ndarray]:
+        frame = pair_frame(pairs)
+        source, target = self.keys.find_pairs(frame)
+        if len(source) < len(frame):
+            self.keys.count_known(frame)  # Refuses swapped columns and respelt keys.
+        return source, target
 
     def with_links(self, links: Links) -> "Graph":
         """The same nodes with other links: how a split hides some."""
@@ -266,8 +281,8 @@ def _with_pairs(held: Adjacency, *more: tuple[np.ndarray, np.ndarray]) -> Adjace
 def _keys_of(ends: dict[str, pd.Index], nodes: pd.DataFrame | None, bipartite: bool) -> Keys:
     def united(parts: list[Any], what: str) -> pd.Index:
         distinct = [distinct_keys(part, what) for part in parts if len(part)] or [pd.Index([])]
-        if len({part.dtype for part in distinct}) > 1:
-            distinct = [part.astype(object) for part in distinct]
+        if len({part.dtype for part in distinct}) > 1:  # Appending would round large integers.
+            return distinct_keys(np.concatenate([part.to_numpy(object) for part in distinct]), what)
         return distinct_keys(distinct[0].append(distinct[1:]), what)
 
     listed = pd.Index([]) if nodes is None else nodes.index
@@ -306,6 +321,8 @@ def _align(nodes: pd.DataFrame, keys: Keys) -> pd.DataFrame:
         # Plain integers would turn into floats beside missing values, and class labels with them.
         whole = [name for name, dtype in nodes.dtypes.items() if dtype in (np.int64, np.int32)]
         nodes = nodes.astype(dict.fromkeys(whole, "Int64")) if whole else nodes
+    if nodes.index.nlevels == 1:
+        nodes = nodes.set_axis(exact_keys(nodes.index))
     return nodes.reindex(keys.index)
 
 

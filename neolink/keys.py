@@ -11,16 +11,44 @@ from neolink.errors import InputError, unknown_name
 
 Pairs: TypeAlias = pd.DataFrame | Iterable[tuple[Any, Any]]
 ENDS = ("source", "target")
+_FLOATS = (float, np.floating)
+_LEAST_TELLING_PAIRS = 5  # fewer may fit another reading by chance
+
+
+def exact_keys(values: Any) -> pd.Index:
+    """Keys with each whole float as an integer: JavaScript stores 17 as 17.0.
+
+    Left to itself, pandas would do the reverse, which rounds integers past 2^53.
+    """
+    keys = pd.Index(values, dtype=getattr(values, "dtype", object), tupleize_cols=False)
+    if isinstance(keys, pd.CategoricalIndex):
+        keys = pd.Index(np.asarray(keys), tupleize_cols=False)
+    if keys.dtype.kind == "f":
+        floats = keys.to_numpy(np.float64, na_value=np.nan)
+        if ((np.trunc(floats) == floats) & (np.abs(floats) < 2.0**63)).all():
+            return keys.astype(np.int64)
+    elif keys.dtype != object:
+        return keys
+    plain = keys.to_numpy(object)
+    if any(issubclass(kind, _FLOATS) for kind in set(map(type, plain))):
+        keys = pd.Index(list(map(_whole, plain)), dtype=object, tupleize_cols=False)
+    return keys.infer_objects() if keys.inferred_type in ("integer", "string") else keys
+
+
+def _whole(key: Any) -> Any:
+    is_whole = isinstance(key, _FLOATS) and key.is_integer() and abs(float(key)) < 2.0**63
+    return int(key) if is_whole else key
 
 
 def distinct_keys(values: Any, what: str) -> pd.Index:
     """The distinct keys among `values`, sorted. Missing keys and mixed types are refused."""
-    keys = pd.Index(pd.Series(values).unique(), tupleize_cols=False)
+    given = exact_keys(values)
+    keys = given.unique()
     if keys.hasnans:
-        raise InputError(f"{pd.isna(pd.Series(values)).sum():,} of the {what} have no key.")
-    if isinstance(keys, pd.CategoricalIndex):
-        keys = keys.astype(keys.categories.dtype)
-    keys = keys.infer_objects()
+        raise InputError(f"{given.isna().sum():,} of the {what} have no key.")
+    typed = keys.infer_objects()
+    # Fractions make all the keys floats, unless that would round one.
+    keys = keys if typed.dtype.kind == "f" and typed.tolist() != keys.tolist() else typed
     if keys.dtype == object:
         examples = {type(key).__name__: key for key in keys}
         if len(examples) > 1:
@@ -62,11 +90,13 @@ class Keys:
         """
         if isinstance(keys, str) or not isinstance(keys, Iterable):
             keys = [keys]
-        if not isinstance(keys, pd.Index):
-            sized = keys if isinstance(keys, pd.Series | np.ndarray) else list(keys)
-            keys = pd.Index(sized, tupleize_cols=len(self.kinds) > 1)
-        if isinstance(keys, pd.MultiIndex) and len(self.kinds) > 1:
+        if not isinstance(keys, pd.Index | pd.Series | np.ndarray):
+            keys = list(keys)
+        if len(self.kinds) > 1 and isinstance(keys, pd.MultiIndex):
             labels, keys = keys.get_level_values(0), keys.get_level_values(1)
+        elif len(self.kinds) > 1 and len(keys) and all(isinstance(key, tuple) for key in keys):
+            labels, keys = [key[0] for key in keys], [key[-1] for key in keys]
+        keys = exact_keys(keys)
         rows = np.full(len(keys), -1, np.int32)
         for (label, known), start in zip(self.kinds.items(), self._starts, strict=False):
             if labels is None and label not in self._labels[end]:
@@ -87,7 +117,7 @@ class Keys:
         keys = keys if isinstance(keys, pd.Index | pd.Series | np.ndarray) else list(keys)
         rows = self.find(keys, end, labels)
         if (rows < 0).any():
-            example = pd.Series(list(keys))[rows < 0].tolist()[0]
+            example = pd.Series(list(keys), dtype=object)[rows < 0].tolist()[0]
             known = self.kinds[self._labels[end][0]][:1].tolist()
             hint = f" Its keys look like {known[0]!r}." if known else ""
             raise InputError(
@@ -98,14 +128,43 @@ class Keys:
 
     def find_pairs(self, pairs: Pairs) -> tuple[np.ndarray, np.ndarray]:
         """The node numbers of the pairs of two different nodes that are both here."""
-        frame = _pair_frame(pairs)
+        frame = pair_frame(pairs)
         source, target = (self.find(frame[end], end, frame.get(f"{end}_label")) for end in ENDS)
         known = (source >= 0) & (target >= 0) & (source != target)
         return source[known], target[known]
 
+    def count_known(self, pairs: Pairs, ends: Sequence[str] = ENDS) -> int:
+        """How many pairs have a node at each of those `ends`.
+
+        It is an error if far more would with the columns swapped, or with the keys respelt: a rule
+        that quietly matches nothing would let through all that it bans.
+        """
+        frame = pair_frame(pairs)
+        found = [self.find(frame[end], end, frame.get(f"{end}_label")) >= 0 for end in ends]
+        known = int(np.all(found, axis=0).sum())
+        if 2 * known >= len(frame) or len(frame) < _LEAST_TELLING_PAIRS:
+            return known
+        held = {
+            end: _loosely(key for label in self._labels[end] for key in self.kinds[label].tolist())
+            for end in ends
+        }
+        given = [_loosely(frame[end].tolist()) for end in ENDS]
+        readings = {"if letter case, type and padding were ignored. Spell the keys alike": given}
+        # The names of things, unlike the nodes at both ends, often equal some nodes' keys.
+        if len(ends) == 2 or 10 * known < len(frame):
+            readings["with the two columns swapped. Put the source first"] = given[::-1]
+        for cause, columns in readings.items():
+            found = [keys.isin(held[end]) for end, keys in zip(ends, columns, strict=False)]
+            if 2 * (count := np.all(found, axis=0).sum()) > max(4 * known, len(frame)):
+                raise InputError(
+                    f"Only {known:,} of {len(frame):,} pairs match the graph's keys, but "
+                    f"{count:,} would {cause}."
+                )
+        return known
+
     def pair_rows(self, pairs: Pairs) -> tuple[np.ndarray, np.ndarray]:
         """The node numbers of every pair. An unknown key or a node with itself is an error."""
-        frame = _pair_frame(pairs)
+        frame = pair_frame(pairs)
         source, target = (self.rows(frame[end], end, frame.get(f"{end}_label")) for end in ENDS)
         if (same := source == target).any():
             key = frame["source"][same].tolist()[0]
@@ -154,14 +213,21 @@ def column(frame: pd.DataFrame, name: Any) -> pd.Series:
     return values
 
 
-def _pair_frame(pairs: Pairs) -> pd.DataFrame:
+def _loosely(keys: Iterable[Any]) -> pd.Index:
+    text = pd.Index([str(key).casefold() for key in keys], dtype=str)
+    return text.str.replace(r"^0+|\.0+$|[\s_'\"-]", "", regex=True)
+
+
+def pair_frame(pairs: Pairs) -> pd.DataFrame:
+    """Pairs as a table with the columns `source` and `target`."""
     if isinstance(pairs, pd.DataFrame):
         for end in ENDS:
             column(pairs, end)
         return pairs
     try:
-        rows = pairs if isinstance(pairs, np.ndarray) else list(pairs)
-        return pd.DataFrame(rows, columns=list(ENDS))
+        if isinstance(pairs, np.ndarray):
+            return pd.DataFrame(pairs, columns=list(ENDS))
+        return pd.DataFrame(list(pairs), columns=list(ENDS), dtype=object)
     except (TypeError, ValueError) as error:
         raise InputError(
             "Pairs are a DataFrame with the columns source and target, or a list of key pairs."

@@ -90,14 +90,15 @@ def fill_gaps(
 def plain_iso(text: pa.ChunkedArray) -> pa.ChunkedArray:
     """Dates as Neo4j and Java write them, in the ISO 8601 that pandas and Arrow read.
 
-    A zone's name gives way to its offset. Nanoseconds go: they confine a column to 1677-2262.
+    A zone's name gives way to its offset, in whole minutes. Nanoseconds go: they would confine a
+    column to the years 1677 to 2262.
     """
-    text = pc.replace_substring_regex(text, r"(:\d\d\.\d{6})\d+", r"\1")
-    text = pc.replace_substring_regex(text, r"(Z|[+-]\d\d:?\d\d)\[.*\]$", r"\1")
     if pc.any(pc.ends_with(text, "]")).as_py():
+        text = pc.replace_substring_regex(text, r"(Z|[+-]\d\d:?\d\d(?::\d\d)?)\[.*\]$", r"\1")
+    if pc.any(pc.ends_with(text, "]")).as_py():  # A name with no offset before it.
         cells = [cell and _with_offset(cell) for cell in text.to_pylist()]
-        return pa.chunked_array([cells], text.type)
-    return text
+        text = pa.chunked_array([cells], text.type)
+    return pc.replace_substring_regex(text, r"(:\d\d\.\d{6})\d+|([+-]\d\d:\d\d):\d\d$", r"\1\2")
 
 
 def _with_offset(text: str) -> str:

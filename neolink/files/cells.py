@@ -73,6 +73,17 @@ def blank_to_null(cells: pa.ChunkedArray) -> pa.ChunkedArray:
     return pc.if_else(pc.equal(cells, ""), None, cells)
 
 
+def text_if_merged(cells: pa.ChunkedArray, typed: pd.Series) -> pd.Series | None:
+    """The cells as text, if their type merges some (1.1 and 1.10) or takes one for a gap (NA)."""
+    is_text = pa.types.is_large_string(cells.type) or pa.types.is_string(cells.type)
+    if not (is_text or pa.types.is_decimal(cells.type)):
+        return None
+    if typed.dtype == object and pd.api.types.infer_dtype(typed) != "string":  # Lists.
+        return None
+    text = blank_to_null(cells.cast(pa.large_string()))
+    return to_series(text) if pc.count_distinct(text).as_py() > typed.nunique() else None
+
+
 def odd_number(text: pd.Series) -> str | None:
     """In a column that stayed text though it holds mostly numbers or amounts, a value to blame."""
     amounts = text.str.fullmatch(r"[-+($€£¥ ]*[0-9][0-9., ]*[%)$€£¥]?")

@@ -30,6 +30,7 @@ class EdgeFile:
     directed: bool
     bipartite: bool
     roles: dict[str, str]  # the column of `edges` for each of weight, cost, time, group asked for
+    node_text: dict[str, pd.Series]  # as in `Graph`, indexed by key
 
     def graph(self) -> Graph:
         # As categories, each text key is looked up once, and not once for every row.
@@ -44,7 +45,7 @@ class EdgeFile:
         )
         for keys in graph.keys.kinds.values():
             warn_of_slips(keys)
-        return graph
+        return replace(graph, node_text=self.node_text)
 
 
 def read_edges(path: FilePath, **options: Any) -> Graph:
@@ -115,7 +116,9 @@ def read_tables(
             directed = not bipartite and states_direction(sheet, edges)
         edges = _orient(edges, directed, bipartite) if sheet.symmetric else edges
     frames = [t.indexed(keys, edges, bipartite) for t, keys in zip(tables, node_keys, strict=True)]
-    return EdgeFile(edges, _joined(frames), directed and not bipartite, bipartite, roles)
+    text = tables[-1].text if tables else {}
+    text = {name: cells.set_axis(frames[-1].index) for name, cells in text.items()}
+    return EdgeFile(edges, _joined(frames), directed and not bipartite, bipartite, roles, text)
 
 
 def read_pairs(
@@ -134,7 +137,7 @@ def read_pairs(
     """
     with naming(path):
         dialect = Dialect(separator, encoding=encoding)
-        sheet = edge_sheet(Source.open(path, dialect), header, [source, target])
+        sheet = edge_sheet(Source.open(path, dialect), header, [source, target], graph.keys)
         keys: list[KeyColumn] = [
             key_column(sheet, at) for at in find_ends(sheet, source, target, [])
         ]

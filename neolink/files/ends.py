@@ -15,7 +15,7 @@ from neolink.files.formats import read_format
 from neolink.files.header import looks_like_header, recurs, with_header
 from neolink.files.names import Field
 from neolink.files.source import Sheet, Source
-from neolink.keys import ENDS
+from neolink.keys import ENDS, Keys
 from neolink.links import pair_ids
 
 Column = str | int | None
@@ -24,8 +24,11 @@ _KONECT = re.compile(r"%\s*(sym|asym|bip)\b")
 _SNAP_DIRECTED = re.compile(r"#\s*Directed\b")
 
 
-def edge_sheet(source: Source, header: bool | None, given: Sequence[Column]) -> Sheet:
-    """The file's rows under column names. `given` are the columns that the user asked for."""
+def edge_sheet(
+    source: Source, header: bool | None, given: Sequence[Column], keys: Keys | None = None
+) -> Sheet:
+    """The file's rows under column names. `given` are the columns that the user asked for, and
+    `keys` those of the graph that the rows refer to, if it has been read."""
     if sheet := read_format(source):
         return sheet
     asked = [str(name) for name in given if name is not None and not str(name).isdecimal()]
@@ -41,6 +44,8 @@ def edge_sheet(source: Source, header: bool | None, given: Sequence[Column]) -> 
             f"It has one column, starting with {first_row(sheet.table)[0][:60]!r}, but an edge "
             "needs a source and a target. If the separator is unusual, give it."
         )
+    if header is None and keys is not None and _is_only_a_header(sheet, keys):
+        header = True
     sheet = with_header(sheet, _has_header(sheet, bool(asked)) if header is None else header)
     if konect := _KONECT.match(sheet.comments):
         headings = [*ENDS, "weight", "time", *sheet.table.column_names[4:]]
@@ -48,6 +53,17 @@ def edge_sheet(source: Source, header: bool | None, given: Sequence[Column]) -> 
         kind = konect[1]
         return replace(sheet, table=table, directed=kind == "asym", bipartite=kind == "bip")
     return sheet
+
+
+def _is_only_a_header(sheet: Sheet, keys: Keys) -> bool:
+    """Whether the file is one row of words, none of which is a key in any letter case."""
+    row = first_row(sheet.table)
+    if sheet.table.num_rows > 1 or (
+        re.search(r"\d", "".join(row)) and not names.numbered_ends(row)
+    ):
+        return False
+    known = {str(key).casefold() for key in keys.index.get_level_values(-1).tolist()}
+    return known.isdisjoint(cell.casefold() for cell in row)
 
 
 def _has_header(sheet: Sheet, asked_by_name: bool) -> bool:

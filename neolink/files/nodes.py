@@ -1,6 +1,7 @@
 """Node tables: which column is the key, and which side of a user-item graph a node is on."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from types import MappingProxyType
 from typing import NamedTuple
 
 import numpy as np
@@ -10,14 +11,14 @@ import pyarrow.compute as pc
 
 from neolink.errors import InputError
 from neolink.files import names
-from neolink.files.cells import odd_number
+from neolink.files.cells import odd_number, text_if_merged
 from neolink.files.columns import detail_names, details, key_column
 from neolink.files.delimited import first_row, read_cells
 from neolink.files.formats import read_format
 from neolink.files.header import looks_like_header, with_header
 from neolink.files.source import Dialect, Sheet, Source, warn
 from neolink.files.spelling import KeyColumn, warn_of_lookalikes
-from neolink.keys import ENDS, column
+from neolink.keys import ENDS, column, exact_keys
 
 _MOST_CATEGORIES = 1_000
 
@@ -28,13 +29,14 @@ class NodeTable(NamedTuple):
     keys: KeyColumn
     attributes: pd.DataFrame
     sides: np.ndarray | None = None
+    text: Mapping[str, pd.Series] = MappingProxyType({})  # as `Graph.node_text`, row by row
 
     @classmethod
     def of_frame(cls, frame: pd.DataFrame, key: str | int | None) -> "NodeTable":
         if key is not None and key not in frame.index.names:
             frame = frame.set_index(column(frame, key)).drop(columns=key)
         index = frame.index
-        keys = index.get_level_values(-1)
+        keys = exact_keys(index.get_level_values(-1))
         if keys.hasnans:
             raise InputError(f"{keys.isna().sum():,} of the nodes have no key.")
         values = pa.chunked_array([pa.array(keys.astype(str) if keys.dtype == object else keys)])
@@ -45,8 +47,14 @@ class NodeTable(NamedTuple):
     @classmethod
     def of_sheet(cls, sheet: Sheet, key: int, dialect: Dialect) -> "NodeTable":
         keys = key_column(sheet, key)
-        columns = details(sheet, detail_names(sheet, [key]), dialect)
-        return cls(keys, pd.DataFrame(columns, index=pd.RangeIndex(len(keys.values))))
+        headings = detail_names(sheet, [key])
+        columns = details(sheet, headings, dialect)
+        text = {
+            name: cells
+            for place, name in headings.items()
+            if (cells := text_if_merged(sheet.table.column(place), columns[name])) is not None
+        }
+        return cls(keys, pd.DataFrame(columns, pd.RangeIndex(len(keys.values))), text=text)
 
     def indexed(self, keys: pd.Series, edges: pd.DataFrame, bipartite: bool) -> pd.DataFrame:
         """The attributes by key, or by (label, key) where the sides can be told."""

@@ -1,5 +1,6 @@
 """Keys as files spell them: integers if all are written as canonical integers, else text."""
 
+import re
 import unicodedata
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
@@ -11,8 +12,9 @@ import pyarrow.compute as pc
 from neolink.errors import InputError
 from neolink.files.source import warn
 from neolink.graph import Graph
+from neolink.keys import exact_keys
 
-_INTEGER = r"0|-?[1-9][0-9]*"
+_WHOLE = re.compile(r"(0|-?[1-9][0-9]{0,99})(\.0+)?")
 
 
 class KeyColumn(NamedTuple):
@@ -78,11 +80,15 @@ def in_graph_type(graph: Graph, text: pd.Series, end: str) -> pd.Series:
     # A file's text is trimmed and normalised, which a database's keys need not be.
     spelt = {unicodedata.normalize("NFC", str(key)).strip(): key for key in known}
     spelt |= {str(key): key for key in known}
-    keys = pd.Series([spelt.get(key, key) for key in distinct.tolist()], dtype=object)
-    if pd.api.types.infer_dtype(known) == "integer":
-        absent = distinct.str.fullmatch(_INTEGER) & ~distinct.isin(spelt)
-        keys[absent] = [int(key) for key in distinct[absent]]
-    return keys.infer_objects().take(codes).reset_index(drop=True)
+    numbers = {key for key in known if isinstance(key, int | float)}
+
+    def key_of(cell: str) -> Any:
+        if cell in spelt:
+            return spelt[cell]
+        whole = _WHOLE.fullmatch(cell) if numbers else None
+        return int(whole[1]) if whole and (not whole[2] or int(whole[1]) in numbers) else cell
+
+    return pd.Series(exact_keys(list(map(key_of, distinct.tolist()))).take(codes))
 
 
 def warn_of_lookalikes(distinct: pd.Index, what: str) -> None:

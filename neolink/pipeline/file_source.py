@@ -10,8 +10,10 @@ import pandas as pd
 
 from neolink.errors import InputError
 from neolink.graph import Graph
-from neolink.keys import column
+from neolink.keys import ENDS, column
 from neolink.output import FilePath
+
+_LEAST_MATCHING = 0.1  # of the pairs in a rule's file
 
 
 @dataclass(frozen=True)
@@ -53,19 +55,45 @@ class FileSource:
     def _with_rules(self, graph: Graph) -> Graph:
         for rule in ("exclude", "dismissed"):
             for path in getattr(self, rule):
-                graph = graph.with_rules(**{rule: self.pairs(path, graph)})
+                graph, pairs = self._matching(graph, rule, path)
+                graph = graph.with_rules(**{rule: pairs})
         for path in self.context:
-            name = Path(path).name.partition(".")[0]
-            graph = graph.with_context(name, self.pairs(path, graph))
+            graph, pairs = self._matching(graph, "context", path)
+            graph = graph.with_context(Path(path).name.partition(".")[0], pairs)
         if not (self.within or self.source_where or self.target_where):
             return graph
         if graph.nodes.columns.empty:
             raise InputError("A rule on the nodes' attributes needs a node table. Give --nodes.")
+        if self.within and self.within in graph.node_text:
+            text = graph.node_text[self.within].reindex(graph.nodes.index)
+            graph = replace(graph, nodes=graph.nodes.assign(**{self.within: text}))
         return graph.with_rules(
             sources=_meeting(graph, "source_where", self.source_where),
             targets=_meeting(graph, "target_where", self.target_where),
             within=self.within,
         )
+
+    def _matching(self, graph: Graph, option: str, path: FilePath) -> tuple[Graph, pd.DataFrame]:
+        """A file's pairs, of which a fair share must be in the graph, which notes the others."""
+        from neolink.files.source import naming
+
+        pairs, ends = self.pairs(path, graph), ENDS[:1] if option == "context" else ENDS
+        with naming(path):
+            known = graph.keys.count_known(pairs, ends)
+            if known < _LEAST_MATCHING * len(pairs):
+                first = tuple(pairs[end].iloc[:1].tolist()[0] for end in ENDS)
+                raise InputError(
+                    f"Only {known:,} of {len(pairs):,} pairs match the graph's keys; the first is "
+                    f"{first!r}. Check the order of the columns and the spelling of the keys. If "
+                    f"they are right, remove the rows of absent nodes, or leave out --{option}."
+                )
+        if known < len(pairs):
+            note = (
+                f"{len(pairs) - known:,} of {len(pairs):,} pairs in {os.fspath(path)} name a node "
+                "that is not in the graph, and are ignored."
+            )
+            graph = replace(graph, notes=(*graph.notes, note))
+        return graph, pairs
 
 
 def _meeting(graph: Graph, option: str, condition: str | None) -> pd.Index | None:

@@ -1,4 +1,5 @@
 import json
+import re
 import sys
 from pathlib import Path
 
@@ -90,6 +91,39 @@ def test_rules_on_files(cli):
     assert pairs(cli(f"{BY_SCORE} --include-linked").table) & pairs(teams()[0])
     Path("some.txt").write_text("\ufeff7\r\n\r\n 8\r\n")
     assert set(cli(f"{BY_SCORE} --sources-file some.txt --sources 9").table["source"]) == {7, 8, 9}
+
+
+@pytest.mark.parametrize("option", ["exclude", "dismissed", "context"])
+def test_a_rules_file_must_match_the_graph(cli, option):
+    rows = "".join(f"u{user},i{(user + step) % 9}\n" for user in range(20) for step in (0, 1))
+    Path("shop.csv").write_text(f"user_id,item_id\n{rows}")
+    line = f"enrich shop.csv --measures degree --{option} rule.csv"
+
+    def rule(row, count=20, more=""):
+        rows = "".join(row.format(user, user % 9) + "\n" for user in range(count))
+        Path("rule.csv").write_text(f"source,target\n{rows}{more}")
+
+    for row, count, cause in [
+        ("i{1},u{0}", 20, "columns swapped"),
+        ("U{0},I{1}", 20, "letter case"),
+        ("user{0},i{1}", 20, f"'user0', 'i0'.*leave out --{option}"),
+        ("U{0},I{1}", 1, "spelling"),
+    ]:
+        rule(row, count)
+        assert re.search(f"rule.csv: Only 0 of {count} .*{cause}", cli(line, code=2).err)
+    rule("u{0},i{1}", 3, "gone,i1\n" * 9)
+    assert "9 of 12 pairs in rule.csv" in cli(line).err
+    for header in ("source,target", "blocker,blocked", "user1,user2"):
+        Path("rule.csv").write_text(f"{header}\n")
+        assert "rule.csv" not in cli(line).err
+
+
+def test_the_summary_counts_the_edges_that_lack_a_value(cli):
+    Path("gaps.csv").write_text("source,target,w,t\n1,2,,2020\n2,3,4,NA\n3,4,6,2021\n")
+    assert cli("enrich gaps.csv --measures degree --weight w --time t --json").json["notes"] == [
+        "No weight 'w' on 1 of 3 edges: each counts as the median, 5.",
+        "No time 't' on 1 of 3 edges: each counts as the oldest.",
+    ]
 
 
 def test_context_and_attributes_give_an_isolated_node_its_list(cli):

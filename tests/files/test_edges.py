@@ -215,3 +215,26 @@ def test_typed_keys_and_pair_files_take_the_graphs_type(file):
 def test_a_pair_file_finds_keys_that_a_database_spells_decomposed(file):
     graph = nl.Graph.from_edges(pd.DataFrame({"source": ["Jose\u0301"], "target": ["x"]}))
     assert read_pairs(file("source,target\nJosé,x\n"), graph)["source"][0] == "Jose\u0301"
+
+
+def test_zone_names_gaps_and_extreme_years_in_any_row(file):
+    times = [
+        "0001-01-01T00:00:00Z",
+        "",
+        "2024-05-10T10:30+02:00[Europe/Berlin]",
+        "2024-05-10T10:30:00.500000001[Europe/Berlin]",
+        "9999-12-31",
+    ]
+    rows = "".join(f"{row},{row + 1},{time}\n" for row, time in enumerate(times))
+    path = file(f"source,target,at\n{rows}")
+    expected = [-62135596800, -62135596800, 1715329800, 1715329800.5, 253402214400]
+    assert nl.read_edges(path, time="at").edges["time"].tolist() == expected
+    stored = read_tables(path, time="at").edges["at"]
+    assert stored.dtype.kind == "M" and stored.isna().sum() == 1
+
+
+def test_a_typed_whole_number_finds_its_key_with_or_without_a_point():
+    for other in (2**53 + 1, 2.5):
+        graph = nl.Graph.from_edges(pd.DataFrame({"source": [17.0], "target": [other]}))
+        keys = parse_keys(graph, ["17", "17.0", str(other), "17.5"])
+        assert keys == [17, 17, other, "17.5"]

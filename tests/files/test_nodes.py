@@ -3,6 +3,7 @@ import pytest
 
 import neolink as nl
 from neolink.files import FileWarning
+from neolink.pipeline import FileSource
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -109,3 +110,32 @@ def test_a_word_among_numbers_is_pointed_out(nodes):
 def test_a_bad_node_file_is_refused(nodes, content, cause):
     with pytest.raises(nl.NeolinkError, match=cause):
         nodes(content)
+
+
+@pytest.mark.parametrize(
+    ("one", "other"),
+    [
+        ("1.1", "1.10"),
+        ("01", "1"),
+        ("1e3", "1000"),
+        ("NA", "null"),
+        ("NA", "7"),
+        ("true", "True"),
+        ("12345678901234567890", "12345678901234567891"),
+        ("9007199254740993", "9007199254740992.0"),
+        ("2024-01-01", "2024-01-01T00:00"),
+    ],
+)
+@pytest.mark.filterwarnings("ignore::neolink.files.FileWarning")
+def test_tenants_are_told_apart_by_their_text(file, one, other):
+    table = file(f"id,tenant\n4,{other}\n1,{one}\n2,{one}\n3,{other}\n5,\n", "nodes.csv")
+    edges = file("source,target\n1,3\n2,4\n5,6\n")
+    from_flags = FileSource(edges, {"nodes": table}, within="tenant").read()
+    assert from_flags.nodes["tenant"].tolist()[:4] == [one, one, other, other]
+    for graph in (from_flags, nl.read_edges(edges, nodes=table).with_rules(within="tenant")):
+        assert graph.rules.tenant[:4].tolist() == [0, 0, 1, 1]
+        assert graph.rules.has_tenant.tolist() == [True] * 4 + [False] * 2
+
+
+def test_an_amount_spelt_in_two_ways_is_still_a_number(nodes):
+    assert nodes("id,price\n1,1.1\n2,1.10\n")["price"].tolist() == [1.1, 1.1]
