@@ -18,8 +18,6 @@ def time_expression(value: str) -> str:
     """Cypher for a time as a number or ISO text. The driver is slow to build temporal objects."""
     return (
         f"CASE WHEN {value} IS :: INTEGER | FLOAT | STRING THEN {value} "
-        f"WHEN {value} IS :: ZONED DATETIME "
-        f"THEN toString(datetime({{datetime: {value}, timezone: '+00:00'}})) "
         f"ELSE coalesce(toStringOrNull({value}), valueType({value})) END"  # A list is no gap.
     )
 
@@ -37,6 +35,18 @@ def attribute(values: np.ndarray) -> pd.Series:
     if kind == "mixed-integer-float":
         return pd.Series(values, dtype=np.float64)
     return pd.Series(values).infer_objects()
+
+
+def identifiers(values: np.ndarray) -> pd.Series:
+    """Stored values, none a list, as objects that are equal exactly when Cypher's `=` says so."""
+
+    def identifier(value: Any) -> Any:
+        if value is None or type(value) in (int, float, str):  # Python compares these exactly.
+            return value
+        # In Python, true equals 1, and one instant is equal in every zone.
+        return f"{value!r} {getattr(value, 'tzinfo', '')}".encode()
+
+    return pd.Series(objects(list(map(identifier, values))), dtype=object)
 
 
 def native(value: Any) -> Any:

@@ -2,12 +2,13 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import chain, compress
 
 import numpy as np
 import pandas as pd
 
 from neolink.errors import InputError, unknown_name
-from neolink.ids import as_ids, distinct, joined_ids
+from neolink.ids import among, as_ids, distinct, joined_ids
 from neolink.limits import check_size
 from neolink.links import pair_ids, split_pair_ids
 from neolink.neo4j import catalog, scan
@@ -27,6 +28,7 @@ class Edges:
     target: np.ndarray
     details: dict[str, pd.Series]  # weight, cost, time and group, as `Graph.from_rows` takes them
     dropped: dict[str, int] = field(default_factory=dict)
+    notes: tuple[str, ...] = ()  # for `Graph.notes`
 
 
 def read_edges(
@@ -40,8 +42,7 @@ def read_edges(
         edges = _from_groups(scanner, nodes, named, directed)
         holders = f"MATCH (n:{quote(selection.via)})"
     else:
-        columns = _detail_columns(named, "r.")
-        edges = _gather(relationships(scanner, nodes, columns, list(named), advance), named)
+        edges = _from_relationships(scanner, nodes, named, advance)
         holders = f"MATCH ()-[n:{any_of(selection.rel)}]->()"
     for role, name in named.items():
         if len(edges.source) and edges.details[role].isna().all():
@@ -114,6 +115,65 @@ def _gather(
     return Edges(np.concatenate(sources), np.concatenate(targets), details, dropped)
 
 
+def _from_relationships(
+    scanner: Scanner, nodes: Nodes, named: Mapping[str, str], advance: Advance
+) -> Edges:
+    selection, n_users, starts = nodes.selection, nodes.keys.n_users, nodes.sources
+    if selection.target_label:  # An item may have a user's label too, and links that are left out.
+        items = nodes.ids[n_users:]
+        starts = distinct(starts, items[among(items, scanner.ids(selection.label))])
+    columns = {"source": "id(a)", "target": "id(b)", **_detail_columns(named, "r.")}
+    share = len(nodes.sources) / max(len(starts) * len(selection.rel), 1)
+    arrow, unused = catalog.arrow(selection), set(selection.rel)
+
+    def rows(name: str) -> Iterator[tuple[np.ndarray, np.ndarray, Chunk]]:
+        for chunk in scanner.expand(
+            starts, [name], arrow, columns, advance=lambda count: advance(count * share)
+        ):
+            a, b = as_ids(chunk.pop("source")), as_ids(chunk.pop("target"))
+            source, target = nodes.numbers(a), nodes.numbers(b)
+            if selection.target_label:
+                # A relationship between two starts comes from both. Keep the user's, or the first.
+                once = (source <= target) | ~among(b, starts)
+                target[(source >= n_users) | (target < n_users)] = -1
+                if not once.all():
+                    source, target = source[once], target[once]
+                    chunk = {role: list(compress(chunk[role], once)) for role in named}
+            if (target >= 0).any():
+                unused.discard(name)
+            yield source, target, chunk
+
+    edges = _gather(chain.from_iterable(map(rows, selection.rel)), named)
+    if len(edges.source):
+        others = selection.target_label or selection.label
+        edges.notes = _note_unused(scanner, nodes, "rel", unused, selection.label, others)
+    return edges
+
+
+def _note_unused(
+    scanner: Scanner,
+    nodes: Nodes,
+    option: str,
+    types: Iterable[str],
+    labels: Sequence[str],
+    others: Sequence[str],
+) -> tuple[str, ...]:
+    """A named type that gave no link is an error, unless it joins these labels outside `where`:
+    a small tenant may just have none yet."""
+    notes = []
+    for name in sorted(types):
+        anywhere = (
+            f"MATCH (:{any_of(labels)})-[:{quote(name)}]-(:{any_of(others)}) RETURN 1 LIMIT 1"
+        )
+        if not (nodes.selection.where and scanner.read(anywhere)):
+            raise InputError(
+                f"The type {name!r} gives no link: it joins no {' or '.join(labels)} node to a "
+                f"{' or '.join(others)} node. Leave it out of {option}, or check the labels."
+            )
+        notes.append(f"The type {name!r} gives no link among the selected nodes.")
+    return tuple(notes)
+
+
 def _from_query(scanner: Scanner, nodes: Nodes, named: Mapping[str, str]) -> Edges:
     returned = catalog.cypher_columns(scanner, nodes.selection)
     for name in named.values():
@@ -128,13 +188,12 @@ def _from_query(scanner: Scanner, nodes: Nodes, named: Mapping[str, str]) -> Edg
     columns |= {label: label for label in labels if label in returned}
 
     def numbers(chunk: Chunk, end: str) -> np.ndarray:
-        keys = pd.Series(objects(chunk[end]))
+        keys = objects(chunk[end])
         if len(keys) and not isinstance(keys[0], int | float | str):
             raise InputError(
                 f"The cypher must return a key as {end}, like n.{nodes.selection.key}."
             )
-        typed = keys if keys.hasnans else keys.infer_objects()
-        return nodes.find(typed, end, chunk.get(f"{end}_label"))
+        return nodes.find(keys, end, chunk.get(f"{end}_label"))
 
     chunks = _query_chunks(scanner, catalog.as_subquery(nodes.selection), columns)
     return _gather(((numbers(c, "source"), numbers(c, "target"), c) for c in chunks), named)
@@ -156,15 +215,22 @@ def _from_groups(scanner: Scanner, nodes: Nodes, named: Mapping[str, str], direc
     selection = nodes.selection
     middles = pd.Index(scanner.ids([selection.via or ""]))
 
-    def members(ids: np.ndarray, types: Iterable[str]) -> tuple[np.ndarray, np.ndarray]:
-        node, other = neighbours(scanner, nodes, ids, types, "-")
-        group = middles.get_indexer(other)
-        return split_pair_ids(distinct(pair_ids(group[group >= 0], node[group >= 0])))
+    def members(ids: np.ndarray, types: Iterable[str]) -> tuple[np.ndarray, np.ndarray, set[str]]:
+        """Each membership's group and node, and the types that gave none."""
+        found = {}
+        for name in types:
+            node, other = neighbours(scanner, nodes, ids, [name], "-")
+            group = middles.get_indexer(other)
+            found[name] = pair_ids(group[group >= 0], node[group >= 0])
+        unused = {name for name, pairs in found.items() if not len(pairs)}
+        return *split_pair_ids(distinct(*found.values())), unused
 
-    group, source = members(nodes.sources, selection.rel)
+    group, source, unused = near = members(nodes.sources, selection.rel)
     one_sided = not selection.target_label and selection.target_rel in ((), selection.rel)
     targets = np.sort(nodes.ids[nodes.keys.n_users :])
-    other_group, target = (group, source) if one_sided else members(targets, selection.target_rel)
+    other_group, target, other_unused = (
+        near if one_sided else members(targets, selection.target_rel)
+    )
     sizes, other_sizes = (np.bincount(g, minlength=len(middles)) for g in (group, other_group))
     links = sizes * (sizes - 1) // 2 if one_sided else sizes * other_sizes
     if selection.max_group is None:
@@ -184,9 +250,18 @@ def _from_groups(scanner: Scanner, nodes: Nodes, named: Mapping[str, str], direc
 
     there, details = _group_details(scanner, middles.to_numpy()[group], named)
     dropped = {"groups past max_group": int(too_large.sum())}
-    return Edges(
-        source[there], target[there], details | {"group": pd.Series(group[there])}, dropped
-    )
+    details["group"] = pd.Series(group[there])
+    edges = Edges(source[there], target[there], details, dropped)
+    if selection.target_rel in ((), selection.rel):  # Each type need serve only one of the sides.
+        sides = [("rel", unused & other_unused, list(selection.key_of))]
+    else:
+        sides = [
+            ("rel", unused, list(selection.label)),
+            ("target_rel", other_unused, list(selection.target_label or selection.label)),
+        ]
+    for side in sides if len(edges.source) else ():
+        edges.notes += _note_unused(scanner, nodes, *side, [selection.via or ""])
+    return edges
 
 
 def _group_details(
@@ -196,7 +271,7 @@ def _group_details(
     if not named:
         return np.ones(len(middle_ids), bool), {}
     columns = {"id": "id(n)", **_detail_columns(named, "n.")}
-    chunks = scanner.look_up(distinct(middle_ids), columns, required=list(named))
+    chunks = scanner.look_up(distinct(middle_ids), columns)
     found = scan.joined(chunks, columns)
     place = pd.Index(as_ids(found["id"])).get_indexer(middle_ids)
     rows = place[place >= 0]

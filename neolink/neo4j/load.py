@@ -94,7 +94,8 @@ def _check_keys(keys: pd.Index, held: pd.Index, label: str) -> None:
             isinstance(example, int) and not -(2**63) <= example < 2**63
         ):
             raise InputError(f"A key must be text or a 64-bit number, not {example!r}.")
-        if len(held) and type(example) is not type(stored := held[:1].tolist()[0]):
+        stored = held[:1].tolist()[0] if len(held) else example
+        if isinstance(example, str) != isinstance(stored, str):
             raise InputError(
                 f"The {label} nodes have keys like {stored!r}, but these are of another type, "
                 f"like {example!r}. Convert them, or load under another label."

@@ -10,8 +10,8 @@ import pandas as pd
 
 from neolink.errors import InputError, unknown_name
 from neolink.ids import as_ids, distinct, joined_ids, without
-from neolink.keys import Keys, distinct_keys
-from neolink.neo4j.columns import native, objects
+from neolink.keys import Keys, distinct_keys, exact_keys
+from neolink.neo4j.columns import identifiers, native, objects
 from neolink.neo4j.names import any_of, quote
 from neolink.neo4j.record import marks_of
 from neolink.neo4j.scan import Scanner, joined
@@ -127,6 +127,22 @@ class Nodes:
             table[self.numbers(chunk["id"])] = objects(flat).reshape(-1, len(names))
         return dict(zip(names, table.T, strict=True))
 
+    def tenants(self, scanner: Scanner, name: str) -> pd.Series:
+        """That property by key, as `Graph.with_rules` takes it for `within`."""
+        values = self.properties(scanner, [name], as_stored=True)[name]
+        if any(isinstance(value, list) for value in values):
+            raise InputError(f"within={name!r} must hold one value, not a list.")
+        if pd.isna(values).all():
+            self.check_property(scanner, name)
+        return identifiers(values).set_axis(self.keys.index)
+
+    def check_property(self, scanner: Scanner, name: str) -> None:
+        """Refuse a property that no node with these labels has, selected or not."""
+        labels = self.selection.key_of
+        known = property_names(scanner, f"MATCH (n:{any_of(labels)})")
+        if name not in known:
+            raise unknown_name(f"{' or '.join(labels)} property", name, known)
+
     @cached_property
     def _by_id(self) -> pd.Index:
         return pd.Index(self.ids)
@@ -180,7 +196,7 @@ def _check_keys(keys: pd.Series, label: str, key: str | None, scanner: Scanner) 
         raise InputError(
             f"The key {key!r} of {label} nodes must be a number or text, not a {kind.__name__}."
         )
-    if len(examples) > 1:
+    if str in examples and len(examples) > 1:
         mix = " and ".join(sorted(f"{kind.__name__} ({v!r})" for kind, v in examples.items()))
         raise InputError(f"The keys {key!r} of the {label} nodes mix types: {mix}. Use one type.")
     if (repeated := keys.duplicated()).any():
@@ -193,14 +209,14 @@ def _check_keys(keys: pd.Series, label: str, key: str | None, scanner: Scanner) 
 def _usable(keys: pd.Series) -> pd.Series:
     """Without missing keys, keys of a rarer type, and all nodes that share a key."""
     keys = keys[keys.notna()]
-    types = keys.map(type)
+    types = keys.map(lambda key: int if isinstance(key, float) else type(key))
     if types.nunique() > 1:
         keys = keys[types.isin(types.value_counts().index[:1])]
     return keys[~keys.duplicated(keep=False)]
 
 
 def _in_key_order(keys: pd.Series, label: str) -> tuple[pd.Index, np.ndarray]:
-    typed = keys.infer_objects()
+    typed = exact_keys(keys)
     ordered = distinct_keys(typed, f"{label} nodes")
     ids = np.empty(len(keys), np.int64)
     ids[ordered.get_indexer(typed)] = keys.index

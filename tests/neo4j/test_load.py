@@ -87,3 +87,14 @@ def test_what_cannot_be_loaded_is_refused(driver, cypher):
         with pytest.raises(InputError, match=message):
             db.load(table)
     assert snapshot(cypher, jobs=True) == before
+
+
+def test_whole_keys_meet_stored_floats_and_gaps_stay_gaps(driver, cypher):
+    add(cypher, [(1.0, 2)])
+    db = people(driver)
+    table = pd.DataFrame({"source": [1, 2**53 + 1, 2], "target": [3.0, 2.0, 3.0]})
+    table = table.assign(at=pd.to_datetime(["2024-01-01", None, "2024-01-02"]))
+    assert db.load(table).nodes == Counts(created=2, unchanged=2)
+    assert db.load(table).changed == 0
+    assert pairs_of(db.read().edges) == [(1, 2), (1, 3), (2, 3), (2, 2**53 + 1)]
+    assert "2 of 4 edges" in db.read(time="at").notes[0]

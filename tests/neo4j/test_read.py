@@ -7,7 +7,7 @@ import pytest
 import neolink as nl
 from neolink.errors import InputError
 from neolink.neo4j import edges, scan
-from tests.neo4j.helpers import FRIENDS, add, lists, pairs_of, people, values
+from tests.neo4j.helpers import FRIENDS, add, held, lists, pairs_of, people, suggested, values
 
 
 def allowed(graph, source, target):
@@ -109,9 +109,11 @@ def test_weights_and_times_of_every_type(driver, cypher):
     assert table["weight"].tolist() == [1, 2, 3, 4]
     assert (table["time"] - 1577836800).tolist() == [0, 60, 120, 180]
     cypher("MATCH ({id: 'a'})-[r]->() SET r.w = null, r.at = 2020")
-    with pytest.raises(InputError, match=r"weight 'w'.*1 of 4.*a missing value"):
-        db.read(weight="w")
+    assert db.read(weight="w").edges["weight"].tolist() == [3, 2, 3, 4]
     with pytest.raises(InputError, match=r"time 'at'.*1 of 4.*2020"):
+        db.read(time="at")
+    cypher("MATCH ({id: 'a'})-[r]->() SET r.at = [2020]")
+    with pytest.raises(InputError, match=r"time 'at'.*1 of 4.*LIST"):
         db.read(time="at")
 
 
@@ -274,10 +276,120 @@ def test_hubs_and_many_batches_give_the_same_graph(driver, cypher, monkeypatch):
     assert len(whole) == 57
 
 
-@pytest.mark.parametrize("gap", ["n.id", "r.since"])
-def test_a_value_that_is_missing_only_for_a_moment_is_no_error(driver, cypher, monkeypatch, gap):
+def test_a_key_that_is_missing_only_for_a_moment_is_no_error(driver, cypher, monkeypatch):
     add(cypher)
-    cypher("MATCH ()-[r]->() SET r.since = 1")
-    cypher(f"MATCH (n {{id: 'a'}})-[r]->() SET n:Moving, {gap} = null")
+    cypher("MATCH (n {id: 'a'}) SET n:Moving, n.id = null")
     monkeypatch.setattr(scan, "sleep", lambda _: cypher("MATCH (n:Moving) DETACH DELETE n"))
-    assert pairs_of(people(driver).read(time="since").edges) == FRIENDS[1:]
+    assert pairs_of(people(driver).read().edges) == FRIENDS[1:]
+
+
+def test_gaps_zone_names_and_extreme_years_in_every_kind_of_selection(driver, cypher):
+    cypher(
+        "WITH [null, datetime('0001-01-01T00:00Z'), '2024-05-10T10:30+02:00[Europe/Berlin]', "
+        "datetime('2024-05-10T08:30:00.500000001Z')] AS times UNWIND range(0, 3) AS i "
+        "CREATE (a:Person {id: 2 * i})-[r:KNOWS]->(b:Person {id: 2 * i + 1}), "
+        "(a)-[:WROTE]->(p:Paper)<-[:WROTE]-(b) "
+        "SET r.at = times[i], p.at = times[i], r.w = [1, 2, 9][i], p.w = r.w, "
+        "r.rare = [1][i], p.rare = r.rare, r.epoch = 1.6e9 * 1000 ^ (i % 2), p.epoch = r.epoch"
+    )
+    query = (
+        "MATCH (a)-[r:KNOWS]->(b) RETURN a.id AS source, b.id AS target, r.at AS at, r.w AS w, "
+        "r.rare AS rare, r.epoch AS epoch"
+    )
+    for options in ({}, {"rel": "WROTE", "via": "Paper"}, {"cypher": query}):
+        db = people(driver, **options)
+        graph = db.read(time="at", cost="w")
+        assert graph.edges["time"].tolist() == [-62135596800] * 2 + [1715329800, 1715329800.5]
+        assert graph.edges["cost"].tolist() == [1, 2, 9, 2]
+        assert ["1 of 4 edges" in note for note in graph.notes] == [True, True]
+        with pytest.raises(InputError, match=r"3 of 4 .*'rare'.*leave out --weight"):
+            db.read(weight="rare")
+        with pytest.raises(InputError, match="mix units"):
+            db.read(time="epoch")
+    for local, zone, seconds in [
+        ("0001-01-01T00:00", "Europe/Berlin", -62135600000),
+        ("9999-12-31T23:59", "-05:00", 253402318740),
+    ]:
+        cypher(
+            "MATCH ({id: 0})-[r:KNOWS]->() "
+            "SET r.at = datetime({datetime: localdatetime($local), timezone: $zone})",
+            local=local,
+            zone=zone,
+        )
+        assert people(driver).read(time="at").edges["time"][0] == pytest.approx(seconds, abs=60)
+
+
+def test_whole_numbers_are_one_kind_of_key(driver, cypher):
+    big = 2**53 + 1
+    add(cypher, pairwise([17, 290.0, big, float(big - 1)]))
+    query = "MATCH (a)-[:KNOWS]->(b) RETURN a.id AS source, b.id AS target"
+    for db in (people(driver, cypher=query), people(driver)):
+        graph = db.read()
+        assert pairs_of(graph.edges) == [(17, 290), (290, big), (big - 1, big)]
+    db.write(pd.DataFrame({"key": graph.keys.index}, graph.keys.index), None, lists((17.0, big, 1)))
+    assert held(cypher, "nl_key") == {key: key for key in (17, 290, big - 1, big)}
+    assert suggested(cypher) == [(17, big, 1)]
+    cypher("CREATE (:Person {id: 17.0})")
+    with pytest.raises(InputError, match="repeat another's key"):
+        db.read()
+
+
+def test_a_named_type_that_gives_no_link(driver, cypher):
+    add(cypher, [("a", 1), ("b", 2)], "PLACED", target="Order")
+    add(cypher, [("b", 1)], "PAID", target="Order")
+    add(cypher, [(1, "x"), (2, "y")], "CONTAINS", "Order", "Product")
+    add(cypher, [("a", "y")], "VIEWED", target="Product")
+    add(cypher, [("b", "x")], "LIKED", target="Product")
+    shop = {"target_label": "Product", "via": "Order"}
+    without_b = {"where": "n.id <> 'b'"}
+    for options, message in [
+        ({**shop, "rel": ["PLACED", "VIEWED"], "target_rel": "CONTAINS"}, "VIEWED.*out of rel"),
+        ({**shop, "rel": "PLACED", "target_rel": ["CONTAINS", "PAID"]}, "PAID.*of target_rel"),
+        ({**shop, "rel": ["PLACED", "CONTAINS", "VIEWED"]}, "VIEWED' gives no link"),
+        ({"target_label": "Product", "rel": ["VIEWED", "PLACED"]}, "PLACED' gives no link"),
+    ]:
+        for where in ({}, without_b):
+            with pytest.raises(InputError, match=message):
+                people(driver, **options, **where).read()
+    for options, unused in [
+        ({**shop, "rel": ["PLACED", "PAID"], "target_rel": "CONTAINS"}, "PAID"),
+        ({**shop, "rel": ["PLACED", "PAID", "CONTAINS"]}, "PAID"),
+        ({"target_label": "Product", "rel": ["VIEWED", "LIKED"]}, "LIKED"),
+    ]:
+        assert people(driver, **options).read().notes == ()
+        [note] = people(driver, **options, **without_b).read().notes
+        assert f"{unused!r} gives no link" in note
+
+
+def test_each_relationship_that_is_left_out_counts_once(driver, cypher):
+    add(cypher, [*FRIENDS, ("a", "a"), ("e", "e"), ("b", "a"), ("e", "a")])
+    add(cypher, [("a", "acme"), ("e", "acme")], target="Company")
+    cypher("MATCH (n:Person) WHERE n.id > 'c' SET n:Star")
+    cypher("MATCH (a)-[r]->() SET r.w = CASE a.id WHEN 'c' THEN 1 WHEN 'e' THEN 2 ELSE 9 END")
+    graph = people(driver, target_label="Star").read(weight="w")
+    assert graph.edges.to_numpy().tolist() == [["a", "e", 2], ["c", "d", 1]]
+    assert graph.dropped == {"links out of the selection": 8}
+
+
+def test_tenants_are_equal_when_cypher_says_so(driver, cypher):
+    tenants = (
+        "[1, 1.0, '1', true, 'True', 0, -0.0, false, 9007199254740993, 9007199254740992, "
+        "9007199254740992.0, 0.5, null, 0.0 / 0.0, 0.0 / 0.0, date('2024-01-01'), "
+        "date('2024-01-01'), localdatetime('2024-01-01T00:00'), datetime('2024-01-01T00:00Z'), "
+        "datetime('2024-01-01T01:00+01:00'), '2024-01-01', duration('PT1S')]"
+    )
+    cypher(
+        f"WITH {tenants} AS t UNWIND range(0, size(t) - 1) AS i CREATE (:Person {{id: i, t: t[i]}})"
+    )
+    add(cypher, [(0, 1)])
+    equal = cypher(
+        "MATCH (a:Person), (b:Person) WHERE a <> b WITH a, b, a.t = b.t AS same "
+        "RETURN a.id AS a, b.id AS b, coalesce(same, false) AS same"
+    )
+    source, target, same = pd.DataFrame(equal).to_numpy(int).T
+    assert same.sum() == 8
+    rules = people(driver, within="t").read().rules
+    assert rules.allow(source, target).tolist() == same.tolist()
+    cypher("MATCH (n {id: 0}) SET n.t = [1]")
+    with pytest.raises(InputError, match="not a list"):
+        people(driver, within="t").read()
