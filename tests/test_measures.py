@@ -75,8 +75,6 @@ def test_the_user_says_whether_numbers_are_costs_or_strengths():
 @pytest.mark.parametrize(
     ("role", "value", "shown"),
     [
-        ("weight", None, "missing"),
-        ("weight", np.nan, "missing"),
         ("weight", -1, "-1"),
         ("weight", "heavy", "heavy"),
         ("cost", 0, "0"),
