@@ -8,14 +8,13 @@ import numpy as np
 import pandas as pd
 
 from neolink import progress
-from neolink.errors import InputError, unknown_name
+from neolink.errors import InputError
 from neolink.graph import Graph
 from neolink.ids import distinct
 from neolink.neo4j import catalog
 from neolink.neo4j.columns import attribute
 from neolink.neo4j.edges import neighbours, read_edges
-from neolink.neo4j.names import any_of
-from neolink.neo4j.nodes import Nodes, property_names, selected_ids
+from neolink.neo4j.nodes import Nodes, selected_ids
 from neolink.neo4j.scan import Scanner
 from neolink.neo4j.selection import Selection, Step, blocks, dismissals
 from neolink.rules import Rules
@@ -53,10 +52,13 @@ def read_graph(scanner: Scanner, nodes: Nodes, show_progress: bool) -> tuple[Gra
         dropped=edges.dropped,
         **edges.details,
     )
+    graph = replace(graph, notes=(*graph.notes, *edges.notes))
     for name in selection.context:
         graph = graph.with_context(name, _memberships(scanner, nodes, name))
     rows = len(edges.source) + sum(edges.dropped.values())
-    size = catalog.measure(scanner, selection) if selection.via else catalog.Size(len(nodes), rows)
+    # The guard against a shrunk graph compares with the server's count, which may differ here.
+    differs = selection.via or selection.target_label
+    size = catalog.measure(scanner, selection) if differs else catalog.Size(len(nodes), rows)
     graph, times = _with_rules(graph, scanner, nodes), graph.links.events.time
     newest = None if times is None or not len(times) else float(times.max())
     return graph, Reading(nodes, graph.directed, size, _reach(graph.rules), newest)
@@ -73,10 +75,7 @@ def _attributes(scanner: Scanner, nodes: Nodes, names: Sequence[str]) -> pd.Data
     columns = {name: attribute(values) for name, values in nodes.properties(scanner, names).items()}
     for name, column in columns.items():
         if column.isna().all():
-            labels = nodes.selection.key_of
-            known = property_names(scanner, f"MATCH (n:{any_of(labels)})")
-            if name not in known:
-                raise unknown_name(f"{' or '.join(labels)} property", name, known)
+            nodes.check_property(scanner, name)
     return pd.DataFrame(columns).set_axis(nodes.keys.index)
 
 
@@ -117,17 +116,12 @@ def _with_rules(graph: Graph, scanner: Scanner, nodes: Nodes) -> Graph:
         target = nodes.numbers(other)
         return nodes.keys.pair_table(source[target >= 0], target[target >= 0])
 
-    within = None
-    if selection.within:
-        within = _attributes(scanner, nodes, [selection.within])[selection.within]
-        if within.dtype == object and any(map(pd.api.types.is_list_like, within)):
-            raise InputError(f"within={selection.within!r} must hold one value, not a list.")
     return replace(graph, notes=(*graph.notes, *notes)).with_rules(
         sources=meeting("source_where", selection.label),
         targets=meeting("target_where", selection.target_label or selection.label),
         exclude=pairs(blocks(selection)),
         dismissed=pairs(dismissals(selection)),
-        within=within,
+        within=nodes.tenants(scanner, selection.within) if selection.within else None,
     )
 
 
