@@ -52,7 +52,8 @@ class NodeTable(NamedTuple):
         text = {
             name: cells
             for place, name in headings.items()
-            if (cells := text_if_merged(sheet.table.column(place), columns[name])) is not None
+            if names.Field.of(sheet.table.column_names[place]).kind is None
+            and (cells := text_if_merged(sheet.table.column(place), columns[name])) is not None
         }
         return cls(keys, pd.DataFrame(columns, pd.RangeIndex(len(keys.values))), text=text)
 

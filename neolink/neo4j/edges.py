@@ -53,11 +53,7 @@ def read_edges(
 
 
 def relationships(
-    scanner: Scanner,
-    nodes: Nodes,
-    columns: Mapping[str, str],
-    required: Sequence[str] = (),
-    advance: Advance = lambda nodes: None,
+    scanner: Scanner, nodes: Nodes, columns: Mapping[str, str]
 ) -> Iterator[tuple[np.ndarray, np.ndarray, Chunk]]:
     """Chunks of relationships from selected nodes, with their ends' numbers.
 
@@ -66,10 +62,7 @@ def relationships(
     selection = nodes.selection
     wanted = {"source": "id(a)", "target": "id(b)", **columns}
     arrow = catalog.arrow(selection)
-    chunks = scanner.expand(
-        nodes.sources, selection.rel, arrow, wanted, advance=advance, required=required
-    )
-    for chunk in chunks:
+    for chunk in scanner.expand(nodes.sources, selection.rel, arrow, wanted):
         source, target = nodes.numbers(chunk.pop("source")), nodes.numbers(chunk.pop("target"))
         target[target < nodes.keys.n_users] = -1
         yield source, target, chunk

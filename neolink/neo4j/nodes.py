@@ -15,22 +15,16 @@ from neolink.neo4j.columns import identifiers, native, objects
 from neolink.neo4j.names import any_of, quote
 from neolink.neo4j.record import marks_of
 from neolink.neo4j.scan import Scanner, joined
-from neolink.neo4j.selection import Selection
+from neolink.neo4j.selection import Selection, is_selected
 
 _NODES_WITH_PROPERTIES = 1000  # to a batch: each may hold an embedding or a long text
-
-
-def is_selected(selection: Selection) -> str:
-    """The Cypher condition on `n`. The line breaks end any comment in the user's text."""
-    labelled = f"n:{any_of(selection.key_of)}"
-    return f"{labelled} AND (\n{selection.where}\n)" if selection.where else labelled
 
 
 def selected_ids(
     scanner: Scanner, selection: Selection, condition: str | None = None
 ) -> np.ndarray:
     """The sorted ids of the selected nodes, whatever their keys, that also meet `condition`."""
-    wanted = is_selected(selection) + (f" AND (\n{condition}\n)" if condition else "")
+    wanted = is_selected(selection, condition)
     chunks = scanner.look_up(scanner.ids(selection.key_of), {"id": "id(n)"}, wanted)
     return distinct(*(as_ids(chunk["id"]) for chunk in chunks))
 

@@ -79,9 +79,10 @@ def make_plan(connection: Connection, call: Call) -> Plan:
         call.is_run and call.all_sources and not any(record.names_in(_RESULTS[s]) for s in skipped)
     )
     if typed and (full or call.redefine or not record.has_definition):
-        plan = _stating(record, typed, full, call.redefine)
-        plan = replace(plan, notes=() if record.exists else _namesakes(typed, records))
-        return replace(plan, definition=_followed(typed, once))
+        definition = _followed(typed, once, settled=full)
+        plan = _stating(record, typed if full else definition, full, call.redefine)
+        notes = () if record.exists else _namesakes(typed, records)
+        return replace(plan, definition=definition, notes=notes)
     if not record.has_definition:
         raise RefusedError(
             f"The job {name!r} was written by an earlier neolink, which did not record its rules. "

@@ -41,7 +41,7 @@ def meets(condition: str | None, node: str) -> list[str]:
         return [test]
     # CALL hides the query's variables, or a pattern in the condition could be tied to one of them.
     alone = f"CALL (n) {{ WITH n WHERE {test} RETURN 1 AS met }}"
-    return [f"EXISTS {{ WITH {node} AS n {alone} RETURN met }}"]
+    return [f"any(n IN [{node}] WHERE EXISTS {{ {alone} RETURN met }})"]
 
 
 def is_selected(selection: Selection, *conditions: str | None) -> str:

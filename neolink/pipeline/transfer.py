@@ -3,7 +3,7 @@
 from typing import Any
 
 from neolink.errors import InputError
-from neolink.files import read_tables
+from neolink.files import EdgeFile, read_tables
 from neolink.neo4j.record import read_definitions
 from neolink.neo4j.store import Neo4j
 from neolink.output import FilePath
@@ -28,6 +28,7 @@ def load(db: Neo4j, path: FilePath, *, write: bool = False, **options: Any) -> S
             "The file links two kinds of node, whose keys may overlap. Name the second with "
             "--target-label, or give --no-bipartite if they are one kind."
         )
+    _refuse_merged_identifiers(tables)
     with summary.timing("write" if write else "compare"):
         summary.written = counts = db.load(tables.edges, tables.nodes, dry_run=not write)
     kind = "user-item" if two_labels else "directed" if tables.directed else "undirected"
@@ -38,6 +39,20 @@ def load(db: Neo4j, path: FilePath, *, write: bool = False, **options: Any) -> S
     if tables.directed:
         summary.notes.append("The graph is directed: give --directed to the other commands.")
     return summary
+
+
+def _refuse_merged_identifiers(tables: EdgeFile) -> None:
+    """As numbers, the tenants 1.1 and 1.10 would be one."""
+    for name, text in tables.node_text.items():
+        numbers = tables.nodes[name].dropna() if tables.nodes is not None else None
+        if numbers is None or numbers.dtype.kind not in "if":
+            continue
+        spellings = text[numbers.index].groupby(numbers).unique()
+        for one, other, *_ in spellings[spellings.map(len) > 1]:
+            raise InputError(
+                f"The nodes' column {name!r} has both {one!r} and {other!r}. Head it "
+                f"'{name}:string' if those differ, or '{name}:float' if they are one number."
+            )
 
 
 def clean(db: Neo4j, *, write: bool = False) -> Summary:

@@ -5,10 +5,10 @@ from pathlib import Path
 
 import pytest
 
-import neolink as nl
 from neolink.cli.commands import COMMANDS, parse
 from neolink.files import read_tables
-from neolink.neo4j.selection import Selection
+from neolink.jobs.definition import Definition
+from neolink.pipeline import run_stages
 from neolink.pipeline.session import Session
 
 
@@ -17,10 +17,11 @@ def flags_of(cli, command):
 
 
 def test_every_python_keyword_of_the_job_is_a_flag(cli):
-    keywords = {field.name for field in fields(Selection)}
-    for function in (nl.run, Session, read_tables):
+    keywords = {field.name for field in fields(Definition)}
+    for function in (run_stages, Session, read_tables):
         keywords |= inspect.signature(function).parameters.keys()
     keywords -= {"db", "path", "options", "outputs", "keep", "all_columns", "progress", "client"}
+    keywords -= {"is_run", "all_sources", "once"}  # The command decides these.
     assert {f"--{name.replace('_', '-')}" for name in keywords} <= flags_of(cli, "run")
 
 
@@ -118,4 +119,4 @@ def test_no_output_holds_a_password(cli, monkeypatch, line, code):
 def test_queries_are_listed_and_printed_without_a_server(cli):
     assert "suggestions" in [row["query"] for row in cli("query --json").json]
     text = cli("query suggestions --label Buyer --rel BOUGHT --key no --target-label Item").out
-    assert "`Buyer`" in text and "Person" not in text
+    assert "(u:Buyer {no: $key})" in text and "Person" not in text

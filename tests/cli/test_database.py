@@ -70,11 +70,9 @@ def test_load_run_again_and_clean(cli, cypher):
 @on_one_version
 @pytest.mark.usefixtures("loaded")
 class TestOnTheTeams:
-    def test_an_empty_answer_points_to_linked_pairs(self, cli):
+    def test_a_query_follows_a_job_that_suggests_linked_pairs(self, cli):
         cli(f"suggest {QUICK} --include-linked --k 1 --sources 1 --write")
-        query = f"query suggestions key=1 {PEOPLE}"
-        assert "--include-linked" in cli(query).err
-        assert len(cli(f"{query} --include-linked --json").json) == 1
+        assert len(cli(f"query suggestions key=1 {PEOPLE} --json").json) == 1
 
     def test_each_command_replaces_only_its_own_results(self, cli, cypher):
         def written():
@@ -114,9 +112,7 @@ class TestOnTheTeams:
         lists = pairs(lists_in(cypher))
         assert len(lists) == 600 and not lists & {(a, b), (b, a), (c, d), (e, f), (f, e)}
         rules = "--within team --source-where n.active --target-where 'n.id < $most'"
-        assert "--job" in cli(f"{later} {rules} --params most=40", code=4).err
-        assert "refused" in cli(f"suggest {QUICK} {rules} --params most=40 --out a.csv").out
-        cli(f"{later} {rules} --params most=40 --job Person-KNOWS")
+        cli(f"{later} {rules} --params most=40")
         lists = pairs(lists_in(cypher))
         assert lists and all(u // 10 == v // 10 and u % 2 == 0 and v < 40 for u, v in lists)
 
@@ -154,6 +150,11 @@ class TestOnTheTeams:
         cli(f"report {QUICK} --caption name --clusters team --no-evaluation")
         assert "member 17" in Path("report.html").read_text()
 
+    def test_a_report_says_which_model_it_judges(self, cli):
+        cli(f"suggest {PEOPLE} --save-model m")
+        cli(f"report {PEOPLE} --model m")
+        assert "The evaluation is of a new model" in Path("report.html").read_text()
+
     def test_refusals_have_their_own_exit_codes(self, cli, cypher):
         enrich = f"enrich {PEOPLE} --measures degree --scores none --write"
         cli(enrich)
@@ -190,6 +191,18 @@ class TestOnTheTeams:
             unheard.bind(("127.0.0.1", 0))
             address = f"bolt://127.0.0.1:{unheard.getsockname()[1]}"
             assert "Cannot reach" in cli(f"run {PEOPLE} --uri {address}", code=3).err
+
+
+@on_one_version
+def test_loading_asks_before_it_merges_two_tenants(cli, cypher):
+    Path("edges.csv").write_text("source,target\n1,2\n")
+    load = f"load edges.csv --nodes nodes.csv {PEOPLE} --write"
+    Path("nodes.csv").write_text("id,tenant,size\n1,1.1,NA\n2,1.10,3\n")
+    assert "'tenant:string'" in cli(load, code=2).err
+    for kind, tenants in (("string", ["1.1", "1.10"]), ("float", [1.1, 1.1])):
+        Path("nodes.csv").write_text(f"id,tenant:{kind},size\n1,1.1,NA\n2,1.10,3\n")
+        cli(load)
+        assert held(cypher, "tenant") == dict(zip((1, 2), tenants, strict=True))
 
 
 @on_one_version

@@ -113,7 +113,7 @@ def test_tenants_share_a_property_and_nodes_move_between_them(driver, cypher):
     assert one.write(nodes=values("ab", rank=1)).nodes == Counts(unchanged=2, removed=1)
     two.write(nodes=values("cde", rank=2))
     with pytest.raises(ConflictError, match="'t2' already writes"):
-        people(driver, job="t1").write(nodes=values(rank=1))
+        people(driver, job="t1", redefine=True).write(nodes=values(rank=1))
     one.clean()
     assert held(cypher, "nl_rank") == dict.fromkeys("cde", 2)
 
@@ -122,8 +122,8 @@ def test_another_selection_under_a_default_name_is_refused(driver, cypher):
     add(cypher)
     people(driver).write(nodes=values(), suggestions=lists(("a", "c", 0.5)))
     narrower = {"where": "n.id > 'a'"}
-    with pytest.raises(ConflictError, match="--job"), people(driver, **narrower).job():
-        pytest.fail("The job started.")
+    with pytest.raises(ConflictError, match="--job"):
+        people(driver, **narrower).write(nodes=values("bcde"))
     with pytest.raises(ConflictError):
         people(driver, **narrower).clean()
     people(driver, exclude="BLOCKED").write(nodes=values())
@@ -148,8 +148,8 @@ def test_a_job_survives_a_copy_of_the_database(driver, cypher):
 def test_a_later_format_is_refused(driver, cypher):
     add(cypher)
     people(driver).write(nodes=values())
-    assert cypher("MATCH (j:NeolinkJob) WITH j, j.format AS was SET j.format = 2 RETURN was") == [
-        {"was": 1}
+    assert cypher("MATCH (j:NeolinkJob) WITH j, j.format AS was SET j.format = 3 RETURN was") == [
+        {"was": 2}
     ]
     with pytest.raises(RefusedError, match="Upgrade"):
         people(driver).clean()

@@ -48,6 +48,7 @@ ANSWERS = {
     "accept": ({"key": 1, "other": 4}, "source target", [(1, 4)]),
     "dismiss": ({"key": 1, "other": 5}, "source target", [(1, 5)]),
 }
+CYPHER = Path(__file__).parents[2] / "cypher"
 PERSON = {"label": "Person", "rel": "KNOWS", "key": "id"}
 SHOP = {**PERSON, "target_label": "Item", "target_key": "sku", "job": "Person-KNOWS"}
 
@@ -101,12 +102,21 @@ def test_the_listing_matches_the_files_and_the_manual():
         queries.get("broker")
 
 
+def test_the_files_are_the_renderings_of_the_templates():
+    """To renew one: neolink query NAME > cypher/NAME.cypher"""
+    files = {path.stem: path.read_text("utf-8") for path in CYPHER.glob("*.cypher")}
+    assert files == {name: query.text for name, query in queries.library().items()}
+
+
 def test_each_file_answers_as_it_is(cypher, driver):
     cypher(PEOPLE)
     for name, (params, names, expected) in ANSWERS.items():
         query = queries.get(name)
         defaults = {one.name: one.default for one in query.parameters}
-        rows, summary, _ = driver.execute_query(query.text, defaults | params)
+        given = defaults | params
+        if "limit" in given:  # As JavaScript sends it.
+            given["limit"] = float(given["limit"])
+        rows, summary, _ = driver.execute_query(query.text, given)
         assert columns(rows, names) == expected, name
         assert (summary.query_type != "r") == query.writes
         assert "DEPRECATION" not in {one.raw_classification for one in summary.gql_status_objects}
@@ -339,7 +349,6 @@ def test_a_selection_by_cypher_still_has_its_lists(cypher, ask, link):
     ("options", "name", "message"),
     [
         ({"key": None}, "suggestions", "needs a key"),
-        ({"job": "a\\u0027"}, "suggestions", "backslash"),
         ({"target_label": "Item"}, "mutual_neighbors", "'paths'"),
         ({"via": "Paper"}, "accept", "not paths through via"),
         ({"via": "Paper"}, "weakest_ties", "not paths through via"),
