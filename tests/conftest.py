@@ -13,9 +13,10 @@ import pytest
 
 from neolink.neo4j.local import VERSIONS, LocalServer
 from neolink.neo4j.local.home import cache_folder
-from neolink.neo4j.local.launch import release_settings
+from neolink.neo4j.local.launch import HOST, release_settings
 
 HEAP = "512m"
+posix_only = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals, modes or pipes")
 
 hypothesis.settings.register_profile(
     "neolink",
@@ -62,11 +63,19 @@ class Server:
 
 @cache
 def docker_answers():
+    """Whether an engine runs Linux containers whose loopback ports this process can reach."""
     import docker
+    from testcontainers.core.config import ConnectionMode
+    from testcontainers.core.docker_client import DockerClient
 
     try:
-        with closing(docker.from_env(timeout=5)) as client:
-            return client.ping()
+        engine = DockerClient(timeout=5)
+        with closing(engine.client) as client:
+            return (
+                engine.host() in ("localhost", HOST)
+                and client.version()["Os"] == "linux"
+                and engine.get_connection_mode() == ConnectionMode.docker_host
+            )
     except (docker.errors.DockerException, OSError):
         return False
 
@@ -74,14 +83,19 @@ def docker_answers():
 @contextmanager
 def container_server(version):
     from testcontainers.community.neo4j import Neo4jContainer
+    from testcontainers.core.config import testcontainers_config
 
+    # Ryuk, which removes containers that a killed run leaves, would listen on every interface.
+    testcontainers_config.ryuk_disabled = True
     password = secrets.token_hex(16)
     container = Neo4jContainer(f"neo4j:{version}", username="neo4j", password=password)
-    container.with_bind_ports(container.port, ("127.0.0.1", None))
+    # with_bind_ports takes no address, but Docker gets `ports` as it is.
+    container.ports = {f"{container.port}/tcp": (HOST, None)}
     for name, value in {**release_settings(version), "server.memory.heap.max_size": HEAP}.items():
         container.with_env("NEO4J_" + name.replace("_", "__").replace(".", "_"), value)
     with container:
-        yield Server(container.get_connection_url(), "neo4j", password, version)
+        port = container.get_exposed_port(container.port)
+        yield Server(f"bolt://{HOST}:{port}", "neo4j", password, version)
 
 
 @pytest.fixture(scope="session", params=versions_to_test())
