@@ -2,7 +2,6 @@
 
 import json
 import os
-import pty
 import signal
 import subprocess
 import sys
@@ -15,6 +14,7 @@ import psutil
 import pytest
 
 from tests.cli.helpers import PEOPLE, on_one_version, start
+from tests.conftest import posix_only
 from tests.neo4j.helpers import snapshot, wait_until_blocked
 
 
@@ -49,6 +49,7 @@ def test_only_the_first_run_says_that_it_is_compiling(tmp_path):
     assert notes == [1, 0]
 
 
+@posix_only
 def test_a_closed_pipe():
     write_ring(50_000)
     with start("suggest ring.csv --score jaccard --quiet") as process:
@@ -58,11 +59,12 @@ def test_a_closed_pipe():
         assert process.wait() == 141
 
 
+@posix_only
 def test_ctrl_c_under_a_progress_bar_keeps_the_old_file():
     write_ring(200_000)
     Path("old.csv").write_text("old")
     files = set(Path().iterdir())
-    terminal, its_end = pty.openpty()
+    terminal, its_end = os.openpty()
     line = "enrich ring.csv --measures betweenness --exact --out old.csv"
     with start(line, stderr=its_end, env=os.environ | {"TERM": "xterm"}) as process:
         os.close(its_end)
@@ -76,6 +78,7 @@ def test_ctrl_c_under_a_progress_bar_keeps_the_old_file():
     assert Path("old.csv").read_text() == "old" and set(Path().iterdir()) == files
 
 
+@posix_only
 @on_one_version
 def test_sigterm_during_a_write_says_what_was_committed(cli, driver, cypher, neo4j_env):
     cli(f"load edges.csv {PEOPLE} --write")

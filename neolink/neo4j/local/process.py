@@ -3,6 +3,8 @@
 import os
 import re
 import socket
+import subprocess
+import sys
 import time
 from contextlib import suppress
 
@@ -11,9 +13,21 @@ import psutil
 from neolink.neo4j.local.home import Home, LocalServerError, State
 from neolink.neo4j.local.launch import HOST, home_argument
 
+_IS_WINDOWS = os.name == "nt"
 _POLL_SECONDS = 0.05
 _START_SECONDS = 600  # Recovery after a crash can be slow.
 _STOP_SECONDS = 120
+# Windows has no SIGTERM. Java shuts down cleanly on Ctrl-C, which only a process that has joined
+# the server's console can send.
+_PRESS_CTRL_C = """
+import ctypes, sys
+windows = ctypes.windll.kernel32
+windows.FreeConsole()
+joined = windows.AttachConsole(int(sys.argv[1])) and windows.SetConsoleCtrlHandler(None, True)
+sys.exit(not (joined and windows.GenerateConsoleCtrlEvent(0, 0)))
+"""
+# A console of the process's own, which nobody sees. Only Windows has the flag.
+OWN_CONSOLE = getattr(subprocess, "CREATE_NO_WINDOW", 0)
 _CAUSES = (  # the most telling first
     r'^Exception in thread "main" \S+: (.+)',
     r"^Caused by: (.+)",
@@ -55,15 +69,22 @@ def cause_in(log: str) -> str:
 
 def end(process: psutil.Process, force: bool) -> None:
     """Ask for a clean shutdown, and kill a server that ignores it. Its log makes that safe."""
-    for send in (process.kill,) if force else (process.terminate, process.kill):
+    ask = _press_ctrl_c if _IS_WINDOWS else psutil.Process.terminate
+    for send in (psutil.Process.kill,) if force else (ask, psutil.Process.kill):
         with suppress(psutil.NoSuchProcess):
-            send()
+            send(process)
         deadline = time.monotonic() + _STOP_SECONDS
         while time.monotonic() < deadline:
             if _has_ended(process):
                 return
             time.sleep(_POLL_SECONDS)
     raise LocalServerError(f"The local server (process {process.pid}) does not stop.")
+
+
+def _press_ctrl_c(process: psutil.Process) -> None:
+    command = [sys.executable, "-c", _PRESS_CTRL_C, str(process.pid)]
+    if subprocess.run(command, capture_output=True, creationflags=OWN_CONSOLE).returncode:
+        process.kill()  # It has no console, so waiting would gain nothing.
 
 
 def _has_ended(process: psutil.Process) -> bool:

@@ -230,7 +230,7 @@ class LocalServer:
                 stderr=log,
                 # Out of reach of the terminal's Ctrl-C and hang-up, on POSIX and on Windows.
                 start_new_session=True,
-                creationflags=getattr(subprocess, "DETACHED_PROCESS", 0),
+                creationflags=process.OWN_CONSOLE,
             )
         try:
             self._home.write_state(replace(state, pid=child.pid))

@@ -16,7 +16,8 @@ import pytest
 from neolink.errors import InputError
 from neolink.neo4j.local import DEFAULT_VERSION, VERSIONS, LocalServer, LocalServerError
 from neolink.neo4j.local.launch import release_settings
-from neolink.neo4j.local.process import cause_in, choose_port
+from neolink.neo4j.local.process import cause_in, choose_port, end
+from tests.conftest import posix_only
 
 HEAP = "256m"
 
@@ -72,6 +73,7 @@ def test_the_only_network_socket_is_bolt_on_loopback(local):
     assert {settings[name] for name in reporting} == {"false"}
 
 
+@posix_only
 def test_the_password_is_needed_and_is_only_in_its_private_file(local):
     assert stat.S_IMODE(local.password_file.stat().st_mode) == 0o600
     files = [path for path in local.home.rglob("*") if path.is_file() and "data" not in path.parts]
@@ -128,6 +130,7 @@ def test_the_server_outlives_python_and_a_crash_loses_nothing(home, tmp_path):
     assert not server.stop()
 
 
+@posix_only
 def test_ctrl_c_during_the_first_start_leaves_no_process_and_no_half_made_database(home):
     code = f"""
 import signal
@@ -167,6 +170,31 @@ def test_a_process_that_reuses_the_number_is_left_alone(home):
         bystander.communicate(b"\n")
     assert bystander.returncode == 0
     assert not server.status().running
+
+
+@posix_only
+@pytest.mark.parametrize(("joined", "ending"), [(True, 0), (False, -9)])
+def test_on_windows_a_stop_is_ctrl_c_in_the_servers_console(tmp_path, monkeypatch, joined, ending):
+    """Windows' console calls are played by signals. Only a server with no console is killed."""
+    (tmp_path / "ctypes.py").write_text(f"""
+import os, signal, types
+class Kernel:
+    console, ignoring = os.getpid(), False
+    def FreeConsole(self): self.console = None
+    def AttachConsole(self, pid): self.console = self.console or pid; return {joined}
+    def SetConsoleCtrlHandler(self, handler, add): self.ignoring = add; return True
+    def GenerateConsoleCtrlEvent(self, event, group):
+        assert self.ignoring and (event, group) == (0, 0)
+        return not os.kill(self.console, signal.SIGINT)
+windll = types.SimpleNamespace(kernel32=Kernel())
+""")
+    code = "import time\ntry: print(flush=True); time.sleep(60)\nexcept KeyboardInterrupt: pass"
+    with subprocess.Popen([sys.executable, "-c", code], stdout=subprocess.PIPE) as server:
+        server.stdout.readline()
+        monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+        monkeypatch.setattr("neolink.neo4j.local.process._IS_WINDOWS", True)
+        end(psutil.Process(server.pid), force=False)
+    assert server.returncode == ending
 
 
 def test_a_busy_port_is_refused_if_asked_for_and_otherwise_avoided(home):
