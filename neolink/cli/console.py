@@ -12,10 +12,10 @@ from numbers import Integral, Real
 from typing import Any, TextIO
 
 from neolink import progress
+from neolink.passwords import without_passwords
 
 # Codes that a terminal would obey, and marks that would reorder the line.
 _CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
-_PASSWORD_IN_ADDRESS = re.compile(r"(:/+[^\s:/@]*:)\S*@")
 
 
 class Console:
@@ -46,7 +46,7 @@ class Console:
             _print(lines, sys.stderr)
 
     def fail(self, code: int, message: str, committed: Any = None) -> None:
-        message = _without_password(message)
+        message = without_passwords(message)
         with suppress(OSError):
             progress.stop_bars()
             _print([f"neolink: {message}"], sys.stderr)
@@ -61,7 +61,7 @@ class Console:
         """Each warning becomes one line, even with --quiet: it may mean a misread file."""
 
         def show(message: Warning | str, *origin: object) -> None:
-            if (text := " ".join(str(message).split())) not in self.warnings:
+            if (text := without_passwords(" ".join(str(message).split()))) not in self.warnings:
                 self.warnings.append(text)
                 _print([f"neolink: warning: {text}"], sys.stderr)
 
@@ -124,11 +124,6 @@ def _cell(value: Any) -> str:
 def _width(text: str) -> int:
     wide = sum(unicodedata.east_asian_width(letter) in "WF" for letter in text)
     return len(text) + wide - sum(map(bool, map(unicodedata.combining, text)))
-
-
-def _without_password(text: str) -> str:
-    """An address may turn up where it does not belong, such as in place of a file."""
-    return _PASSWORD_IN_ADDRESS.sub(r"\1***@", text)
 
 
 def _print(lines: Iterable[str], stream: TextIO) -> None:
