@@ -2,6 +2,8 @@
 
 import logging
 import random
+import re
+import ssl
 import threading
 import time
 from collections.abc import Callable, Mapping
@@ -12,18 +14,23 @@ from typing import Any, TypeVar
 import neo4j
 from neo4j import exceptions as driver_errors
 
-from neolink.errors import InputError, NeolinkError
-from neolink.neo4j.errors import ConnectError, QueryError, ReadOnlyError, ServerMemoryError
+from neolink.errors import InputError
+from neolink.neo4j import failures
+from neolink.neo4j.errors import ConnectError, QueryError, ReadOnlyError
+from neolink.neo4j.failures import FAILURES, first_line
 from neolink.neo4j.login import Login
 
 T = TypeVar("T")
 CONNECT_SECONDS = 5.0
 RETRY_SECONDS = 60.0  # long enough for a restart or the election of a leader
 _GRACE_SECONDS = 1.0  # for the transaction in flight, once `stop` is set
-_FAILURES = (driver_errors.Neo4jError, driver_errors.DriverError, OSError)
-# Not marked transient by the server, but caused by what others did at the same moment.
-_RACES = ("EntityNotFound", "TransactionTimedOut", "LockClientStopped", "Transaction.Terminated")
-_OLDEST_BOLT = (5, 6)  # Neo4j 5.23, the first to know CALL () { ... }
+_OLDEST_BOLT = (5, 7)  # Neo4j 5.26
+_SMALL_QUERY = "UNWIND range(1, 100000) AS i RETURN size(collect(i))"  # needs 2 to 4 MB
+_IS_READ_ONLY = (
+    "SHOW DATABASES YIELD name, aliases, home, access "
+    "WHERE CASE WHEN $name IS NULL THEN home ELSE toLower($name) IN aliases + name END "
+    "RETURN access = 'read-only'"
+)
 
 # Without a handler, Python prints the driver's log of each failed attempt to stderr.
 logging.getLogger("neo4j").addHandler(logging.NullHandler())
@@ -38,7 +45,7 @@ class Connection:
         self._database = target.database if isinstance(target, Login) else database
         self._reached = False
         self.stop = threading.Event()  # Set while a write is being given up.
-        self.address = target.uri if isinstance(target, Login) else "the driver's address"
+        self.address = target.address if isinstance(target, Login) else "the driver's address"
 
     def close(self) -> None:
         if self._login and self._driver:
@@ -65,6 +72,7 @@ class Connection:
 
         The driver's own retries would resend a batch that is too large for the server's memory,
         and give up when the outcome of a commit is unknown. That is retried if `repeatable`.
+        `ServerMemoryError` means that `work` itself is too large: a full server is waited for.
         """
         outcome: Future[T] = Future()
         abandoned = threading.Event()
@@ -72,7 +80,7 @@ class Connection:
 
         def settle() -> None:
             try:
-                outcome.set_result(self._retry(attempt, repeatable, patience, abandoned))
+                outcome.set_result(self._retry(attempt, write, repeatable, patience, abandoned))
             except BaseException as error:
                 outcome.set_exception(error)
 
@@ -89,126 +97,143 @@ class Connection:
     def _retry(
         self,
         attempt: Callable[[], T],
+        write: bool,
         repeatable: bool,
         patience: float | None,
         abandoned: threading.Event,
     ) -> T:
         if not self._reached:
             self._connect()
-        deadline, delay = None, 0.05
+        deadline, delay, had_room = None, 0.05, False
         while True:
             try:
                 return attempt()
-            except _FAILURES as error:
+            except FAILURES as error:
+                if failures.finds_no_writer(error) and self._is_read_only():
+                    raise ReadOnlyError(
+                        "The database is read-only, so nothing can be written."
+                    ) from error
+                short = failures.exceeds_shared_memory(error)
+                crowded = short and self._is_crowded(write)
+                # With room to spare, once more: what filled the memory may just have ended.
+                had_room = short and not crowded and not had_room
+                if had_room:
+                    continue
                 now = time.monotonic()
                 deadline = deadline or now + (RETRY_SECONDS if patience is None else patience)
-                hopeless = now > deadline or not _may_pass(error, repeatable)
+                hopeless = now > deadline or not (crowded or failures.may_pass(error, repeatable))
                 if hopeless or abandoned.wait(delay * random.uniform(0.5, 1.5)):
-                    raise self._translate(error) from error
+                    if crowded:
+                        raise QueryError(
+                            "Other queries keep Neo4j's memory full. Find them with SHOW "
+                            f"TRANSACTIONS, or give it a larger heap. {first_line(error)}"
+                        ) from error
+                    raise failures.translate(error, self.address, self._database) from error
                 delay = min(delay * 2, 1.0)
             except (ValueError, TypeError, OverflowError) as error:  # from packing the parameters
-                raise InputError(f"Cannot send a value to Neo4j: {_first_line(error)}") from error
+                raise InputError(f"Cannot send a value to Neo4j: {first_line(error)}") from error
 
     def _attempt(
-        self, work: Callable[[neo4j.Transaction], T], write: bool, timeout: float | None
+        self,
+        work: Callable[[neo4j.Transaction], T],
+        write: bool = False,
+        timeout: float | None = None,
     ) -> T:
         assert self._driver is not None
-        with (
-            self._driver.session(
-                database=self._database,
-                default_access_mode=neo4j.WRITE_ACCESS if write else neo4j.READ_ACCESS,
-                # Shared, so that in a cluster every session sees what the others wrote.
-                bookmark_manager=self._driver.execute_query_bookmark_manager,
-                notifications_min_severity="OFF",
-            ) as session,
-            session.begin_transaction({"app": "neolink"}, timeout) as transaction,
-        ):
-            return work(transaction)
+        committing = False
+        try:
+            with (
+                self._driver.session(
+                    database=self._database,
+                    default_access_mode=neo4j.WRITE_ACCESS if write else neo4j.READ_ACCESS,
+                    # Shared, so that in a cluster every session sees what the others wrote.
+                    bookmark_manager=self._driver.execute_query_bookmark_manager,
+                    notifications_min_severity="OFF",
+                ) as session,
+                session.begin_transaction({"app": "neolink"}, timeout) as transaction,
+            ):
+                result = work(transaction)
+                committing = write
+        except FAILURES as error:
+            if committing and not failures.is_rolled_back(error):
+                raise driver_errors.IncompleteCommit(first_line(error)) from error
+            raise
+        return result
+
+    def _is_crowded(self, write: bool) -> bool:
+        """Whether the server lacks the memory even for a small query, with ours rolled back.
+
+        In a cluster, `write` asks the leader.
+        """
+        try:
+            self._attempt(lambda tx: tx.run(_SMALL_QUERY).consume(), write)
+        except FAILURES as error:
+            return failures.exceeds_shared_memory(error)
+        return False
+
+    def _is_read_only(self) -> bool:
+        try:
+            found = self._attempt(lambda tx: tx.run(_IS_READ_ONLY, name=self._database).value())
+        except FAILURES:
+            return False
+        return bool(found) and all(found)
 
     def _connect(self) -> None:
         """The first contact is not retried: a wrong address should fail at once."""
         try:
             if self._driver is None:
                 assert self._login is not None
-                self._driver = neo4j.GraphDatabase.driver(
-                    self._login.uri,
-                    auth=self._login.auth,
-                    connection_timeout=CONNECT_SECONDS,
-                    connection_acquisition_timeout=CONNECT_SECONDS * 1.5,
-                    telemetry_disabled=True,
-                )
-            server = self._attempt(lambda tx: tx.run("RETURN 1").consume(), False, None).server
-        except (*_FAILURES, ValueError) as error:
-            raise ConnectError(self._explain_failure(error)) from None
+                self._driver = _open_driver(self._login)
+            server = self._greet()
+        except InputError:
+            raise
+        except (*FAILURES, ValueError) as error:
+            if failures.exceeds_shared_memory(error):
+                return  # It is there, and the query that follows will wait for room.
+            if failures.is_old_protocol(error):
+                agent = re.search(r"Neo4j/[\w.-]+", str(error))
+                raise self._too_old(agent[0] if agent else "too old") from None
+            cause = failures.why_unreachable(error, self.address, self._database)
+            raise ConnectError(cause) from None
         if server.protocol_version < _OLDEST_BOLT:
-            raise ConnectError(
-                f"The server at {self.address} is {server.agent}; neolink needs 5.26 or later."
-            )
+            raise self._too_old(server.agent)
         self._reached = True
 
-    def _translate(self, error: Exception) -> NeolinkError:
-        code, text = _code(error), _first_line(error)
-        if _is_out_of_memory(error):
-            return ServerMemoryError(f"Neo4j ran out of memory; give it a larger heap. {text}")
-        if _forbids_writing(error):
-            return ReadOnlyError(f"Neo4j does not allow this: {text}")
-        if isinstance(error, driver_errors.IncompleteCommit):
-            return ConnectError("The connection to Neo4j broke during a commit.")
-        if isinstance(error, driver_errors.AuthError) or not code or "Unavailable" in code:
-            return ConnectError(self._explain_failure(error))
-        if "SyntaxError" in code or "ParameterMissing" in code:
-            return InputError(f"Neo4j cannot run the Cypher: {text}")
-        return QueryError(f"Neo4j failed a query: {text}")
+    def _greet(self) -> neo4j.ServerInfo:
+        greet = partial(self._attempt, lambda tx: tx.run("RETURN 1").consume().server)
+        try:
+            return greet()
+        except FAILURES as error:
+            # A driver that was passed in may hold a connection from before a restart.
+            if "defunct connection" not in str(error):
+                raise
+        return greet()
 
-    def _explain_failure(self, error: Exception) -> str:
-        if isinstance(error, driver_errors.AuthError):
-            return (
-                f"Neo4j at {self.address} did not accept the user name and password. "
-                "Check NEO4J_USERNAME and NEO4J_PASSWORD."
-            )
-        if "CredentialsExpired" in _code(error):
-            return (
-                f"Neo4j at {self.address} wants the password changed before it is used. "
-                "Log in once with cypher-shell or Neo4j Browser to set a new one."
-            )
-        if "DatabaseNotFound" in _code(error) and self._database:
-            return f"Neo4j at {self.address} has no database {self._database!r}."
-        if isinstance(error, driver_errors.ConfigurationError | ValueError):
-            return f"Cannot use the address {self.address}: {_first_line(error)}"
-        if isinstance(error, driver_errors.Neo4jError):
-            return f"Neo4j at {self.address} is not available: {_first_line(error)}"
-        return (
-            f"Cannot reach Neo4j at {self.address}. Check that it runs, and the host, the Bolt "
-            "port and the scheme (neo4j+s:// with TLS, neo4j+ssc:// if it is self-signed)."
+    def _too_old(self, agent: str) -> ConnectError:
+        return ConnectError(
+            f"The server at {self.address} is {agent}; neolink needs 5.26 or later."
         )
 
 
-def _may_pass(error: Exception, repeatable: bool) -> bool:
-    if isinstance(error, driver_errors.IncompleteCommit):
-        return repeatable
-    if _is_out_of_memory(error):
-        return False
-    if isinstance(error, driver_errors.Neo4jError | driver_errors.DriverError):
-        passing = error.is_retryable() or isinstance(error, driver_errors.ConnectionPoolError)
-        return passing or any(race in _code(error) for race in _RACES)
-    return True
-
-
-def _is_out_of_memory(error: Exception) -> bool:
-    return "Memory" in _code(error)
-
-
-def _forbids_writing(error: Exception) -> bool:
-    no_writer = isinstance(error, driver_errors.WriteServiceUnavailable)
-    return no_writer or any(
-        word in _code(error) for word in ("Forbidden", "ReadOnly", "AccessMode")
+def _open_driver(login: Login) -> neo4j.Driver:
+    uri, context = login.uri, None
+    if login.ca_file and uri.startswith(("bolt+s:", "neo4j+s:")):
+        context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+        context.load_default_certs()
+        try:
+            context.load_verify_locations(login.ca_file)
+        except OSError as error:
+            cause = "It is no PEM file" if isinstance(error, ssl.SSLError) else error.strerror
+            raise InputError(
+                f"Cannot read SSL_CERT_FILE {str(login.ca_file)!r}: {cause}."
+            ) from None
+        uri = uri.replace("+s", "", 1)  # The driver takes a context only with the plain scheme.
+    tls: dict[str, Any] = {"ssl_context": context} if context else {}
+    return neo4j.GraphDatabase.driver(
+        uri,
+        auth=login.auth,
+        connection_timeout=CONNECT_SECONDS,
+        connection_acquisition_timeout=CONNECT_SECONDS * 1.5,
+        telemetry_disabled=True,
+        **tls,
     )
-
-
-def _code(error: Exception) -> str:
-    return (error.code or "") if isinstance(error, driver_errors.Neo4jError) else ""
-
-
-def _first_line(error: Exception) -> str:
-    text = error.message if isinstance(error, driver_errors.Neo4jError) else str(error)
-    return (text or type(error).__name__).strip().splitlines()[0][:300]

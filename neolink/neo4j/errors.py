@@ -36,6 +36,10 @@ class ReadOnlyError(RefusedError):
     """The user or the database does not allow writing."""
 
 
+class FullError(RefusedError):
+    """The database holds as many nodes or relationships as its plan allows."""
+
+
 class PartialWriteError(NeolinkError):
     """A write stopped part way. `committed` says how far it came, and so does the message."""
 

@@ -11,7 +11,7 @@ import neo4j
 from neolink.errors import NeolinkError
 from neolink.jobs.definition import JOB_LABEL
 from neolink.neo4j.connection import Connection
-from neolink.neo4j.errors import BusyError, ConnectError, ReadOnlyError
+from neolink.neo4j.errors import BusyError, ReadOnlyError
 from neolink.neo4j.record import FORMAT
 
 T = TypeVar("T")
@@ -100,21 +100,11 @@ class Lease:
         rival = self._connection.read(
             f"MATCH (j:{JOB_LABEL} {{name: $name}}) {_RIVAL}", self._params
         )
-        try:
-            if not rival:
-                # A role may be allowed to write data, but not the schema.
-                with contextlib.suppress(ReadOnlyError):
-                    self._run(constrain, patience=5)
-                rival = self._run(take, patience=5)
-        except (ReadOnlyError, ConnectError) as error:
-            # With routing, a read-only database shows only as having no server to write to.
-            self._connection.read("RETURN 1")
-            cause = (
-                "Or its cluster has no leader now." if isinstance(error, ConnectError) else error
-            )
-            raise ReadOnlyError(
-                f"The user or the database is read-only, so nothing can be written. {cause}"
-            ) from None
+        if not rival:
+            # A role may be allowed to write data, but not the schema.
+            with contextlib.suppress(ReadOnlyError):
+                self._run(constrain)
+            rival = self._run(take)
         if rival:
             raise BusyError(
                 f"The job {self._params['name']!r} is already running. If that run has died, its "
@@ -131,7 +121,7 @@ class Lease:
             self._run(f"DROP CONSTRAINT {_CONSTRAINT} IF EXISTS", patience=2)
 
     def _run(
-        self, query: str, patience: float, timeout: float = TRANSACTION_SECONDS
+        self, query: str, patience: float | None = None, timeout: float = TRANSACTION_SECONDS
     ) -> list[neo4j.Record]:
         return self._connection.transact(
             lambda transaction: list(transaction.run(query, self._params)),

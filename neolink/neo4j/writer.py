@@ -13,6 +13,7 @@ from neolink.neo4j.connection import Connection
 from neolink.neo4j.counts import WriteCounts
 from neolink.neo4j.errors import (
     ConnectError,
+    FullError,
     PartialWriteError,
     QueryError,
     ServerMemoryError,
@@ -118,7 +119,7 @@ class Writer:
             if not isinstance(error, NeolinkError):
                 error.add_note(self._report())
                 raise
-            advice = "" if isinstance(error, InputError) else " Run it again to finish."
+            advice = "" if isinstance(error, InputError | FullError) else " Run it again to finish."
             raise PartialWriteError(f"{error} {self._report()}{advice}", self.counts) from error
 
     def _report(self) -> str:

@@ -5,6 +5,7 @@ import time
 import traceback
 
 import neo4j
+import pandas as pd
 import pytest
 
 import neolink as nl
@@ -14,7 +15,7 @@ from neolink.neo4j.counts import Counts
 from neolink.neo4j.errors import BusyError, ConnectError, PartialWriteError, WriteInterrupted
 from neolink.neo4j.login import find_login
 from tests.neo4j.helpers import add, lists, people, suggested, values, wait_until_blocked
-from tests.neo4j.proxy import Proxy
+from tests.neo4j.proxy import Proxy, failure
 
 
 def test_ways_to_name_the_server(server, cypher, neo4j_env, monkeypatch, tmp_path):
@@ -68,10 +69,24 @@ def test_a_password_that_must_be_changed(server, cypher):
         db.read()
 
 
-def test_a_server_that_is_too_old_is_named(driver, monkeypatch):
-    monkeypatch.setattr(connection, "_OLDEST_BOLT", (99, 0))
-    with pytest.raises(ConnectError, match=r"is Neo4j/.*needs 5\.26"):
-        people(driver).read()
+@pytest.mark.parametrize("bolt", [(1, 0), (4, 4), (5, 0), (5, 4), (5, 6)], ids=str)
+@pytest.mark.parametrize("scheme", ["bolt", "neo4j"])
+def test_a_server_that_is_too_old(server, scheme, bolt):
+    with (
+        Proxy(server.uri, bolt) as proxy,
+        people(proxy.uri.replace("bolt", scheme), password=server.password) as db,
+        pytest.raises(ConnectError, match=r"neolink needs 5\.26"),
+    ):
+        db.read()
+
+
+def test_a_driver_passed_in_may_hold_a_dead_connection(server, cypher):
+    add(cypher)
+    auth = (server.user, server.password)
+    with Proxy(server.uri) as proxy, neo4j.GraphDatabase.driver(proxy.uri, auth=auth) as driver:
+        driver.verify_connectivity()
+        proxy.arm(proxy.cut, 1)
+        assert people(driver).counts() == (5, 4) and proxy.struck
 
 
 def test_a_driver_passed_in_keeps_its_database(server):
@@ -147,12 +162,60 @@ def test_a_commit_with_an_unknown_outcome_is_applied_and_counted_once(server, cy
             proxy.arm()
             db.write(suggestions=lists(("b", "d", 0.5)))
             last_commit = proxy.seen["commits"]
-            for delivered, row in ((True, ("c", "e", 0.5)), (False, ("d", "a", 0.5))):
-                proxy.arm(proxy.cut, last_commit, "commits", delivered)
+            unconfirmed = failure("Neo.TransientError.Cluster.ReplicationFailure", "No quorum.")
+            for strike, delivered, row in (
+                (proxy.cut, True, ("c", "e", 0.5)),
+                (proxy.cut, False, ("d", "a", 0.5)),
+                (lambda: unconfirmed, True, ("e", "b", 0.5)),
+            ):
+                proxy.arm(strike, last_commit, "commits", delivered)
                 counts = db.write(suggestions=lists(row))
                 assert proxy.struck
-    assert counts.suggestions == Counts(created=3)
-    assert suggested(cypher) == [("a", "c", 1), ("b", "d", 1), ("c", "e", 1), ("d", "a", 1)]
+    assert counts.suggestions == Counts(created=4)
+    assert suggested(cypher) == [(*pair, 1) for pair in ("ac", "bd", "ce", "da", "eb")]
+
+
+def load_until_the_last_commit(server, cypher, answer):
+    """Load two links. The server commits them, but the client hears `answer`."""
+    edges = pd.DataFrame({"source": ["a", "b"], "target": ["b", "c"]})
+    with Proxy(server.uri) as proxy, people(proxy.uri, password=server.password) as db:
+        db.connection.read("RETURN 1")
+        proxy.arm()
+        db.load(edges)
+        cypher("MATCH (n) DETACH DELETE n")
+        proxy.arm(lambda: answer, proxy.seen["commits"], "commits", delivered=True)
+        with pytest.raises(PartialWriteError) as caught:
+            db.load(edges)
+        assert cypher("MATCH ()-[r]->() RETURN count(r) AS links") == [{"links": 2}]
+        assert db.load(edges).changed == 0
+    return str(caught.value)
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        None,
+        "Neo.TransientError.Cluster.ReplicationFailure",
+        "Neo.TransientError.Transaction.LeaderSwitch",
+        "Neo.TransientError.General.DatabaseUnavailable",
+        "Neo.DatabaseError.Transaction.TransactionCommitFailed",
+    ],
+)
+def test_a_load_never_repeats_a_commit_with_an_unknown_outcome(server, cypher, code):
+    message = load_until_the_last_commit(server, cypher, code and failure(code, "No quorum."))
+    assert message.endswith("and perhaps one more batch. Run it again to finish.")
+    assert ("No quorum." in message) == bool(code)
+
+
+def test_auras_cap_gives_the_cause_and_the_way_out(server, cypher):
+    answer = failure(
+        "Neo.ClientError.Transaction.TransactionHookFailed",
+        "You have exceeded the logical size limit of 400000 relationships in your database "
+        "(attempt to add 2 relationships would reach 400001 relationships).",
+    )
+    message = load_until_the_last_commit(server, cypher, answer)
+    assert "size limit of 400000 relationships. Move to a larger plan" in message
+    assert "nodes: 3 created" in message and "again" not in message and "perhaps" not in message
 
 
 def test_a_server_that_stays_away_ends_in_a_report(server, cypher, monkeypatch):
