@@ -1,5 +1,7 @@
 """The nightly job as the fault suite runs it, in a process that can be killed."""
 
+import logging
+import os
 import sys
 
 import neolink as nl
@@ -18,7 +20,10 @@ def nightly(target, password=None):
         return nl.run(db, k=4, write=True, **stages).written
 
 
-def main(uri, password):
+def main(uri, password, log):
+    os.dup2(os.open(log, os.O_WRONLY | os.O_CREAT | os.O_TRUNC), sys.stderr.fileno())
+    logging.basicConfig(format="%(asctime)s %(threadName)s %(message).300s")
+    logging.getLogger("neo4j").setLevel(logging.DEBUG)  # It masks the password.
     lease.LEASE_SECONDS = 1.0
     writer.BATCH_ROWS = 8
     try:

@@ -1,18 +1,24 @@
 """Faults at seeded points of a run, with an application writing alongside.
 
 NEOLINK_FAULT_POINTS=100 runs the whole suite, shared among the server versions. The server is this
-module's own, because it is restarted, and it has very little memory for a transaction.
+module's own, because it is restarted, and it has very little memory for a transaction. A point that
+fails names a folder with its traceback and the logs of the job and the server.
 """
 
 import multiprocessing
 import os
 import random
+import shutil
 import signal
+import tempfile
 import threading
 import time
+import traceback
 from collections import defaultdict
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from itertools import count
+from pathlib import Path
 
 import neo4j
 import networkx as nx
@@ -24,8 +30,9 @@ import neolink as nl
 from neolink.neo4j import writer
 from neolink.neo4j.counts import Counts
 from neolink.neo4j.errors import BusyError, ReadOnlyError
+from neolink.neo4j.lease import Lease
 from neolink.neo4j.local import LocalServer
-from tests.conftest import HEAP, versions_to_test
+from tests.conftest import HEAP, posix_only, versions_to_test
 from tests.neo4j import client
 from tests.neo4j.helpers import lists, people, wait_until_blocked
 from tests.neo4j.proxy import Proxy
@@ -72,14 +79,13 @@ class Application:
     @contextmanager
     def running(self):
         done = threading.Event()
-        thread = threading.Thread(target=self._run, args=[done])
-        thread.start()
-        try:
-            yield
-            assert thread.is_alive()
-        finally:
-            done.set()
-            thread.join()
+        with ThreadPoolExecutor(1) as pool:
+            visits = pool.submit(self._run, done)
+            try:
+                yield
+            finally:
+                done.set()
+                visits.result()
 
     def _run(self, done):
         while not done.wait(0.01):
@@ -97,7 +103,8 @@ class Application:
         )
         try:
             query(self.driver, statement, **params)
-        except neo4j.exceptions.IncompleteCommit:
+        # The driver retries neither. A reset just after the handshake is a bare OSError.
+        except (neo4j.exceptions.IncompleteCommit, OSError):
             return False
         return True
 
@@ -108,6 +115,7 @@ class Stage:
     def __init__(self, local, driver, proxy):
         self.local, self.driver, self.proxy = local, driver, proxy
         self.application = Application(driver)
+        self.log = local.home / "job.log"
         self.processes = multiprocessing.get_context("forkserver")
         self.processes.set_forkserver_preload(
             ["neolink.neo4j.store", "neolink.measures", "neolink.pairs"]
@@ -139,7 +147,7 @@ class Stage:
 
     def run(self):
         self.process = self.processes.Process(
-            target=client.main, args=(self.proxy.uri, self.local.password)
+            target=client.main, args=(self.proxy.uri, self.local.password, self.log)
         )
         self.process.start()
         self.process.join(180)
@@ -154,6 +162,19 @@ class Stage:
             self.local.start()
         else:
             self.proxy.cut()
+
+    @contextmanager
+    def keeping_evidence(self, point):
+        """Outside pytest's own folders, which later runs delete."""
+        try:
+            yield
+        except Exception as error:
+            folder = Path(tempfile.mkdtemp(prefix="neolink-fault-"))
+            error.add_note(f"{point}; seen: {self.proxy.seen}. The logs are in {folder}")
+            (folder / "traceback.txt").write_text("".join(traceback.format_exception(error)))
+            for log in self.local.home.rglob("*.log"):
+                shutil.copy(log, folder)
+            raise
 
     def rerun(self):
         deadline = time.monotonic() + 10
@@ -208,6 +229,7 @@ def stage(local, direct):
         yield Stage(local, direct, proxy)
 
 
+@posix_only
 @pytest.mark.parametrize("turn", range(POINTS // len(VERSIONS)))
 def test_a_fault_at_a_seeded_point(stage, turn):
     seeded = random.Random(f"{stage.local.version} {turn}")
@@ -216,6 +238,11 @@ def test_a_fault_at_a_seeded_point(stage, turn):
     # The two nights' runs differ a little in length, so the very end might not be reached.
     at = seeded.randint(stage.length[unit] // 8, stage.length[unit] * 9 // 10)
     delivered = fault == "lose_commit" or seeded.random() < 0.5
+    with stage.keeping_evidence(f"Turn {turn}: {fault} at {at} {unit}, {delivered=}"):
+        check_point(stage, fault, at, unit, delivered)
+
+
+def check_point(stage, fault, at, unit, delivered):
     old = stage.clean[stage.night][0]
     stage.next_night()
     new = stage.clean[stage.night][0]
@@ -223,7 +250,7 @@ def test_a_fault_at_a_seeded_point(stage, turn):
     stage.proxy.arm(lambda: stage.strike(fault), at, unit, delivered)
     with stage.application.running():
         outcome = stage.run()
-    assert stage.proxy.struck
+        stage.proxy.wait_for_strike()  # A job that is nearly done does not wait for a restart.
     stored = stage.results()[0]
     if fault == "interrupt" and outcome == client.INTERRUPTED_OUTSIDE_THE_JOB:
         assert stored in (old, new)
@@ -270,14 +297,36 @@ def test_batches_shrink_to_fit_the_servers_memory(direct, monkeypatch):
     assert (counts.relationships, counts.suggestions) == (Counts(40_000), Counts(39_999))
 
 
+def test_a_restart_while_the_lease_is_taken_is_waited_for(local, direct, monkeypatch):
+    run, struck = Lease._run, []
+
+    def after_a_crash(lease, statement, *arguments, **options):
+        if statement.startswith("MERGE") and not struck:
+            struck.append(local.stop(force=True))
+            restart.start()
+        return run(lease, statement, *arguments, **options)
+
+    restart = threading.Timer(2, local.start)
+    monkeypatch.setattr(Lease, "_run", after_a_crash)
+    query(direct, "CREATE (:Town {id: 1})-[:ROAD]->(:Town {id: 2})")
+    uri = local.uri.replace("bolt", "neo4j")
+    try:
+        with nl.Neo4j(uri, password=local.password, label="Town", rel="ROAD", key="id") as db:
+            assert db.write(nodes=db.read().nodes.assign(x=1)).nodes.created == 2
+    finally:
+        restart.join()
+    assert struck == [True]
+
+
 def test_a_read_only_database_is_found_out_before_computing(local, direct):
     query(direct, "CREATE (:Page {id: 1})-[:CITES]->(:Page {id: 2})")
     local.stop()
     settings = {"server.databases.default_to_read_only": True}
     LocalServer(local.home, heap=HEAP, settings=settings).start()
-    for scheme in ("bolt", "neo4j"):
+    for scheme, database in (("bolt", None), ("neo4j", None), ("neo4j", "Neo4j")):
         uri = local.uri.replace("bolt", scheme)
-        with nl.Neo4j(uri, password=local.password, label="Page", rel="CITES", key="id") as db:
+        login = {"password": local.password, "database": database}
+        with nl.Neo4j(uri, **login, label="Page", rel="CITES", key="id") as db:
             assert db.write(nodes=db.read().nodes.assign(x=1), dry_run=True).nodes.created == 2
-            with pytest.raises(ReadOnlyError, match="read-only"), db.job():
+            with pytest.raises(ReadOnlyError, match="database is read-only, so"), db.job():
                 pytest.fail("The job started.")
