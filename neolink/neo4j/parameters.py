@@ -1,4 +1,4 @@
-"""The parameters of a job's Cypher: as JSON on the job's node, and as literals in a query."""
+"""The values in a job's `params`: as JSON on the job's node, and as literals in a query."""
 
 import datetime
 import math
@@ -11,12 +11,6 @@ from neolink.neo4j.names import quote
 
 _TYPE = "$type"  # marks a value that JSON lacks, by the Cypher function that makes it
 _GEOGRAPHIC = (4326, 4979)
-# Text, comments and quoted names come first, so that a $ inside them is left alone.
-_PARAMETER = re.compile(
-    r"""'(?:\\.|[^'\\])*' | "(?:\\.|[^"\\])*" | `[^`]*` | //[^\n]* | /\*.*?\*/
-    | (?<!\w)\$(?:(?P<plain>\w+) | `(?P<quoted>(?:``|[^`])*)`) | (?P<tab>\t)""",
-    re.VERBOSE | re.DOTALL,
-)
 
 
 def to_plain(value: Any) -> Any:
@@ -54,22 +48,6 @@ def from_plain(value: Any) -> Any:
         return point([held[axis] for axis in "xyz" if axis in held])
     types: dict[str, Any] = {"date": time.Date, "time": time.Time, "datetime": time.DateTime}
     return (types | {"duration": time.Duration})[kind.removeprefix("local")].from_iso_format(held)
-
-
-def written_in(cypher: str, params: Mapping[str, Any]) -> str:
-    """The Cypher with these parameters' values in their places.
-
-    >>> written_in("n.tenant = $t AND n.note <> '$t'", {"t": "Ann's"})
-    "n.tenant = 'Ann\\\\'s' AND n.note <> '$t'"
-    """
-
-    def value_of(token: re.Match[str]) -> str:
-        if token["tab"]:  # Printing would spell it out.
-            return " "
-        name = token["plain"] or (token["quoted"] or "").replace("``", "`")
-        return literal(params[name]) if name in params else token[0]
-
-    return _PARAMETER.sub(value_of, cypher)
 
 
 def literal(value: Any) -> str:

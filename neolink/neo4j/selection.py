@@ -32,16 +32,12 @@ def dismissals(selection: Selection) -> Step:
 
 
 def meets(condition: str | None, node: str) -> list[str]:
-    """The user's condition, which calls its node `n`. Use `n` only where nothing else is bound."""
+    """The user's condition, which calls its node `n`."""
     if not condition:
         return []
     # A line break ends any comment in the user's text.
     test = f"({condition}\n)" if "//" in condition else f"({condition})"
-    if node == "n":
-        return [test]
-    # CALL hides the query's variables, or a pattern in the condition could be tied to one of them.
-    alone = f"CALL (n) {{ WITH n WHERE {test} RETURN 1 AS met }}"
-    return [f"any(n IN [{node}] WHERE EXISTS {{ {alone} RETURN met }})"]
+    return [test if node == "n" else f"any(n IN [{node}] WHERE {test})"]
 
 
 def is_selected(selection: Selection, *conditions: str | None) -> str:

@@ -4,7 +4,8 @@ import json
 import numpy as np
 from neo4j import spatial, time
 
-from neolink.neo4j.parameters import from_plain, literal, to_plain, written_in
+from neolink.neo4j.parameters import from_plain, literal, to_plain
+from neolink.neo4j.queries.conditions import self_contained
 
 VALUES = [
     *(
@@ -35,4 +36,10 @@ def test_a_value_is_the_same_as_a_literal_and_after_being_remembered(cypher):
 def test_only_parameters_are_replaced():
     text = "$a + $`a` + $ab + '$a' + \"\\\" $a\" + n.`$a` /* $a */ // ' $a\n- $a"
     expected = "(-1) + (-1) + $ab + '$a' + \"\\\" $a\" + n.`$a` /* $a */ // ' $a\n- (-1)"
-    assert written_in(text, {"a": -1}) == expected
+    assert self_contained(text, {"a": -1}) == expected
+
+
+def test_only_variables_that_a_query_has_are_renamed():
+    text = "(n)-[r:r|s]->(`u`:entry {s: s, v : x}) AND [w IN n.w[0..s] WHERE w:A | w] = u_own"
+    expected = "(n)-[r*:r|s]->(u*:entry {s: s*, v : x}) AND [w* IN n.w[0..s*] WHERE w*:A | w*] = u_own"
+    assert self_contained(text, {}) == expected.replace("*", "_own_")

@@ -1,11 +1,13 @@
 """Every query obeys its job, as the database is when the query runs."""
 
+import re
 import time
 from datetime import UTC, datetime
 
 import pytest
 
 import neolink as nl
+from neolink.jobs.definition import Definition
 from neolink.neo4j import queries
 from tests.neo4j.helpers import add, people
 
@@ -78,6 +80,20 @@ def test_a_reason_leaves_out_whom_the_viewer_may_not_see(ask, driver, cypher, ch
     assert ask("mutual_neighbors", "neighbor", key=1, other=2) == [4, 5]
     assert ask("paths", "first_step", key=1, other=2) == []
     assert ask("mutual_neighbors", "neighbor", key=1, other=3) == []
+
+
+@pytest.mark.parametrize("via", [None, "Paper"])
+def test_a_condition_may_use_any_variable_that_a_query_does(cypher, via):
+    job = {"label": "Person", "key": "id", "rel": "KNOWS", "via": via}
+    job |= {"target_rel": "TO"} if via else {"time": "at"}
+    for name, query in queries.library().items():
+        if via and (name == "accept" or name.endswith("ties")):
+            continue
+        words = re.findall(r"(?:\bAS |[(\[])([a-z]\w*)", query.render(Definition(**job)))
+        own = ", ".join(f"1 AS {word}" for word in sorted(set(words) - {"n"}))
+        # Inside EXISTS, declaring a variable that the query has bound is an error.
+        rules = dict.fromkeys(["where", "target_where"], f"EXISTS {{ WITH {own} RETURN 1 }}")
+        cypher(f"EXPLAIN {query.render(Definition(**job, **rules))}")
 
 
 def test_jobs_for_tenants_with_the_same_keys_stay_apart(ask, driver, cypher):

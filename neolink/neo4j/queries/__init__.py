@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING, Any
 from neolink.errors import InputError, unknown_name
 from neolink.jobs.definition import CONDITIONS, Definition, checked
 from neolink.limits import MAX_BEST_PAIRS, check_count
-from neolink.neo4j.parameters import written_in
 from neolink.neo4j.queries import templates
+from neolink.neo4j.queries.conditions import self_contained
 from neolink.neo4j.queries.terms import Terms
 from neolink.neo4j.selection import all_of
 
@@ -179,9 +179,8 @@ def _heading(template: Callable[[Terms], str]) -> str:
 
 
 def _self_contained(job: Definition) -> Definition:
-    """With the parameters written into the conditions, so that a query needs only its own."""
     conditions = job.options(CONDITIONS)
-    conditions |= {name: written_in(text, job.params) for name, text in conditions.items()}
+    conditions |= {name: self_contained(text, job.params) for name, text in conditions.items()}
     return replace(job, **conditions)
 
 
