@@ -5,11 +5,16 @@ import importlib
 from collections.abc import Iterable
 from types import ModuleType
 
+from neolink.passwords import without_passwords
+
 _MOST_NAMES_LISTED = 20
 
 
 class NeolinkError(Exception):
-    """The base of every error that a user can cause. Its message is one line."""
+    """The base of every error that a user can cause. Its message is one line, with no password."""
+
+    def __init__(self, message: str = "", *details: object):
+        super().__init__(without_passwords(message), *details)
 
 
 class InputError(NeolinkError, ValueError):

@@ -66,4 +66,4 @@ def _naming_failures(path: FilePath) -> Iterator[None]:
     except BrokenPipeError:
         raise
     except OSError as error:
-        raise InputError(f"Cannot write {os.fspath(path)!r}: {error.strerror or error}.") from error
+        raise InputError(f"Cannot write {os.fspath(path)!r}: {error.strerror or error}.") from None

@@ -8,6 +8,7 @@ import pytest
 PACKAGE = Path(__file__).parents[1] / "neolink"
 
 BASE = {"errors", "limits", "ids", "output", "progress", "parallel", "cluster", "parcels"}
+BASE |= {"passwords"}
 ARRAYS = BASE | {"links", "rules"}
 GRAPH = ARRAYS | {"keys", "values", "graph", "arguments"}
 COMPUTING = GRAPH | {"algorithms", "measures", "pairs"}

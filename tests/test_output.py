@@ -4,8 +4,10 @@ import pytest
 
 from neolink import NeolinkError
 from neolink.output import check_writable, replacing
+from tests.conftest import posix_only
 
 
+@posix_only
 def test_the_old_file_stays_until_the_new_one_is_whole(tmp_path):
     path = tmp_path / "out.csv"
     path.write_text("old")
@@ -28,6 +30,7 @@ def test_an_interruption_leaves_the_old_file_and_nothing_else(tmp_path):
     assert list(tmp_path.iterdir()) == [path]
 
 
+@posix_only
 def test_a_symbolic_link_is_written_through(tmp_path):
     (tmp_path / "latest").symlink_to(tmp_path / "real")
     with replacing(tmp_path / "latest") as temporary:
@@ -41,6 +44,7 @@ def test_checking_creates_nothing(tmp_path):
     assert list(tmp_path.iterdir()) == []
 
 
+@posix_only
 @pytest.mark.parametrize(
     ("name", "cause"),
     [

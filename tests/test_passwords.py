@@ -5,6 +5,7 @@ import pytest
 import neolink as nl
 from neolink.cli import main
 from neolink.neo4j.login import find_login
+from neolink.output import check_writable
 from neolink.passwords import without_passwords
 
 # Each password has two halves, so that one which is hidden only in part shows.
@@ -47,6 +48,18 @@ def test_an_address_in_the_wrong_place_shows_no_password(form, capsys):
         assert main(["run", "--label", "A", "--rel", "B", "--env-file", address, "--json"]) == 2
         assert main([address]) == 2
         assert is_clean("".join(capsys.readouterr())), address
+
+
+@pytest.mark.parametrize("form", FORMS)
+@pytest.mark.parametrize(
+    "use",
+    [nl.read_edges, nl.LinkPredictor.load, check_writable, lambda path: find_login(env_file=path)],
+)
+def test_an_error_itself_holds_no_password(use, form):
+    for address in map(form.format, PASSWORDS):
+        with pytest.raises(nl.NeolinkError) as caught:
+            use(address)
+        assert is_clean("".join([*traceback.format_exception(caught.value), repr(caught.value)]))
 
 
 @pytest.mark.parametrize(

@@ -16,6 +16,7 @@ import pyarrow as pa
 
 from neolink.errors import InputError
 from neolink.output import FilePath
+from neolink.passwords import without_passwords
 
 _NOT_READ = {".xlsx", ".xls", ".ods", ".json", ".jsonl", ".gexf", ".zip", ".tar", ".bz2", ".xz"}
 
@@ -77,9 +78,7 @@ class Source:
             data = sys.stdin.buffer.read() if name == "-" else Path(name).expanduser().read_bytes()
             return cls(gzip.decompress(data) if data[:2] == b"\x1f\x8b" else data, suffix, dialect)
         except (OSError, EOFError, zlib.error) as error:
-            raise InputError(
-                f"Cannot read it: {getattr(error, 'strerror', 0) or error}."
-            ) from error
+            raise InputError(f"Cannot read it: {getattr(error, 'strerror', 0) or error}.") from None
 
     def text(self) -> str:
         """The content, with one kind of line end and one spelling for each accented letter."""
@@ -104,7 +103,7 @@ def naming(path: FilePath) -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        raise InputError(f"{name}: {error}") from error
+        raise InputError(f"{without_passwords(name)}: {error}") from error
 
 
 def unreadable(kind: str, error: Exception) -> InputError:

@@ -81,7 +81,7 @@ def load(path: FilePath) -> Stored:
     except InputError:
         raise
     except OSError as error:
-        raise InputError(f"Cannot read the model {str(path)!r}: {error.strerror}.") from error
+        raise InputError(f"Cannot read the model {str(path)!r}: {error.strerror}.") from None
     except (zipfile.BadZipFile, zlib.error, EOFError, KeyError, TypeError, ValueError) as error:
         raise InputError(f"{str(path)!r} is not a neolink model file, or is damaged.") from error
 
