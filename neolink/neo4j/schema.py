@@ -68,6 +68,7 @@ class Schema:
         self.jobs = read_records(connection)
         kinds, records = ("node", "relationship"), self.jobs.values()
         self._written = {name for job in records for kind in kinds for name in job.names(kind)}
+        self._written |= {str(job.fields["mark"]) for job in records if "mark" in job.fields}
         self.property_names = set(self._written)  # grows with each sample
         ours = {Selection.suggested_type, Selection.dismissed_type}
         ours.update(*(job.fields.get("suggested_types", ()) for job in records))

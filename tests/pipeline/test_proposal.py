@@ -240,6 +240,14 @@ def test_a_constraint_settles_the_key_and_a_leaky_tenant_is_left_to_the_user(dri
     assert '# within = "town"' in text
 
 
+def test_a_tenant_is_found_among_more_tenants_than_the_sample_has_nodes(driver, make, monkeypatch):
+    monkeypatch.setattr(schema, "_SAMPLE", 20)
+    make.nodes("Person", 300, lambda i: {"id": i, "home": i // 6})
+    pairs = [(i, i // 6 * 6 + (i + 1) % 6) for i in range(300)]
+    make.links("Person", "KNOWS", "Person", pairs)
+    assert proposed(driver)[1]["knows"]["within"] == "home"
+
+
 def test_without_a_key_the_file_says_how_to_add_one(driver, cypher, make):
     make.friends(people=lambda i: {"name": f"p{i // 2}", "height": 1.5 + i / 100})
     text, jobs = proposed(driver, write=False)

@@ -106,15 +106,16 @@ def _through_middle_nodes(schema: Schema, links: Pattern) -> Iterator[Candidate]
     ]
     for label, via, per_member, members in sides if links.start != links.end else ():
         dated = bool(likely_times(schema.label(via).properties))
-        inward = via == links.end
+        inward = (via == links.end) != says(links.type, "by$")  # as in PLACED, or PLACED_BY
         if says(via, words.PERSON) and not says(via, words.EVENT):
             continue
         if 1 < members <= _SMALL_GROUP and per_member > 1:
             # A paper: a few members, who all joined it at one time, which is the paper's.
-            shaped = inward and dated and not likely_times(links.properties)
-            chosen = says(links.type, words.WANTED) or says(links.type, words.GLANCE)
-            factor = 2 if says(links.type, words.GROUP) or (shaped and not chosen) else 0.05
-            yield Candidate(links.count * factor * _hint(links.type), label, links, label, via)
+            named = says(links.type, words.GROUP)
+            chosen = not named and says(links.type, f"{words.WANTED}|{words.GLANCE}")
+            if (inward and not chosen) or (named and says(label, words.PERSON)):
+                factor = 2 if named or (dated and not likely_times(links.properties)) else 0.05
+                yield Candidate(links.count * factor * _hint(links.type), label, links, label, via)
         for onward in schema.patterns if members == 1 else ():
             # An order: it has one owner, and points to things that other orders point to.
             leads_on = onward is not links and onward.start == via != onward.end

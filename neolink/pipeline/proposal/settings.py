@@ -204,13 +204,12 @@ def _tenants(schema: Schema, job: Candidate) -> Iterator[Line]:
         name
         for name, held in sources.items()
         if name in targets and held.types | targets[name].types <= {"STRING", *_NUMBERS}
-        if says(name, words.TENANT) or 1 < held.values.nunique() <= 0.9 * len(held.values)
+        if says(name, words.TENANT) or held.values.nunique() > 1
     ]
     names.sort(key=lambda name: (not says(name, words.TENANT), -sources[name].values.nunique()))
     agreement, settled = schema.agreement(job.pairs, job.count, names), False
     for name in names:
-        source, target = sources[name], targets[name]
-        same = agreement[name].dropna()
+        source, target, same = sources[name], targets[name], agreement[name].dropna()
         shares = [held.values.value_counts(normalize=True).to_dict() for held in (source, target)]
         chance = sum(share * shares[1].get(value, 0) for value, share in shares[0].items())
         inside, held = same.mean() if len(same) else 0, min(source.share, target.share)
