@@ -2,7 +2,6 @@
 FROM python:3.12-slim
 
 COPY pyproject.toml README.md /src/
-COPY cypher /src/cypher
 COPY neolink /src/neolink
 RUN pip install --no-cache-dir "/src[formats,communities]" \
     && rm -r /src \

@@ -19,8 +19,10 @@ MAY_IMPORT = {
     **dict.fromkeys(ARRAYS | {"algorithms"}, ARRAYS),
     **dict.fromkeys(BASE, BASE),
     "learn": COMPUTING,
-    "pipeline": COMPUTING | STORES | {"learn"},
-    "cli": BASE | {"pipeline", "neo4j"},
+    "jobs": BASE,
+    "neo4j": GRAPH | {"jobs"},
+    "pipeline": COMPUTING | STORES | {"learn", "jobs"},
+    "cli": BASE | {"jobs", "pipeline", "neo4j"},
 }
 PARTS = sorted(
     {path.relative_to(PACKAGE).parts[0].removesuffix(".py") for path in PACKAGE.rglob("*.py")}

@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
@@ -9,14 +10,15 @@ from typing import Any
 import pandas as pd
 
 from neolink.errors import InputError
+from neolink.jobs.definition import JOB_LABEL
 from neolink.neo4j.columns import objects, time_expression
 from neolink.neo4j.connection import Connection
 from neolink.neo4j.errors import ReadOnlyError
 from neolink.neo4j.names import quote
 from neolink.neo4j.nodes import Nodes
-from neolink.neo4j.record import read_records
+from neolink.neo4j.record import read_definitions
 from neolink.neo4j.scan import Scanner
-from neolink.neo4j.selection import JOB_LABEL, Selection
+from neolink.neo4j.selection import Selection
 
 MOST_SCANNED = 500_000  # rows that one query passes over
 _SAMPLE = 1000
@@ -65,13 +67,16 @@ class Schema:
         self._connection = connection
         self.label, self.key_fault = cache(self._label), cache(self._key_fault)
         self.unusable: set[str] = set()
-        self.jobs = read_records(connection)
+        self.jobs = read_definitions(connection)
         kinds, records = ("node", "relationship"), self.jobs.values()
         self._written = {name for job in records for kind in kinds for name in job.names(kind)}
         self._written |= {str(job.fields["mark"]) for job in records if "mark" in job.fields}
         self.property_names = set(self._written)  # grows with each sample
         ours = {Selection.suggested_type, Selection.dismissed_type}
-        ours.update(*(job.fields.get("suggested_types", ()) for job in records))
+        for job in records:
+            ours.update(job.names_in("suggested_types"))
+            with suppress(InputError):  # A damaged definition, or none, names no type.
+                ours.add(job.definition().dismissed_type)
         # By type, the labels that it starts and ends at.
         self.ends: dict[str, tuple[set[str], set[str]]] = defaultdict(lambda: (set(), set()))
         for link in connection.read("CALL db.schema.visualization()")[0]["relationships"]:

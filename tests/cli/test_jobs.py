@@ -254,3 +254,10 @@ def test_a_file_is_checked_before_anything_connects(cli, monkeypatch):
     for old, new, said in (("within", "withn", "'within'"), ("[]", '"pagerang"', "'pagerank'")):
         Path("neolink.toml").write_text(FILE.replace(old, new))
         assert said in cli("run --config neolink.toml --write", code=2).err
+
+
+def test_the_file_of_init_runs_as_it_is(cli, cypher):
+    Path("neolink.toml").write_text(cli("init").out)
+    name = cli("run --config neolink.toml --write --json").json["job"]
+    assert cli(f"query suggestions key=17 --job {name} --json").json
+    assert status(cli, name)["quality"].startswith(("NDCG", "Too few"))

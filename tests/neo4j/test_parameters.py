@@ -41,5 +41,7 @@ def test_only_parameters_are_replaced():
 
 def test_only_variables_that_a_query_has_are_renamed():
     text = "(n)-[r:r|s]->(`u`:entry {s: s, v : x}) AND [w IN n.w[0..s] WHERE w:A | w] = u_own"
-    expected = "(n)-[r*:r|s]->(u*:entry {s: s*, v : x}) AND [w* IN n.w[0..s*] WHERE w*:A | w*] = u_own"
+    expected = (
+        "(n)-[r*:r|s]->(u*:entry {s: s*, v : x}) AND [w* IN n.w[0..s*] WHERE w*:A | w*] = u_own"
+    )
     assert self_contained(text, {}) == expected.replace("*", "_own_")

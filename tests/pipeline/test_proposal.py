@@ -3,7 +3,6 @@
 import random
 import tomllib
 from contextlib import closing
-from dataclasses import fields
 
 import pytest
 
@@ -12,11 +11,8 @@ from neolink.errors import InputError
 from neolink.neo4j import schema
 from neolink.neo4j.connection import Connection
 from neolink.neo4j.names import quote
-from neolink.neo4j.selection import Selection
 from neolink.pipeline.proposal import propose
 from tests.neo4j.helpers import snapshot
-
-SELECTION = {field.name for field in fields(Selection)}
 
 
 @pytest.fixture
@@ -74,11 +70,8 @@ def proposed(driver, write=True):
 
 def run(driver, jobs, write=True):
     for name, job in jobs.items():
-        selection = {key: value for key, value in job.items() if key in SELECTION}
-        options = {key: value for key, value in job.items() if key not in SELECTION}
-        with nl.Neo4j(driver, job=name, **selection) as db:
-            stages = {"score": "rp3beta", "measures": ["degree"]}
-            summary = nl.run(db, write=write, **stages, **options)
+        with nl.Neo4j(driver, job=name, **job) as db:
+            summary = nl.run(db, write=write, score="rp3beta", measures=["degree"])
         assert not write or summary.written.suggestions.created
 
 
