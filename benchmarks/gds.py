@@ -92,7 +92,10 @@ def race_job(bench: Bench, dataset: str, graph: nl.Graph, gds: Gds) -> None:
         with _noting_disagreement(bench, dataset):
             _check_measure(db.column(name, f"nl_{measure}"), gds, measure)
     total = {"GDS": sum(gds.stages.values())}
-    bench.compare("whole job", dataset, job.seconds, total, JOB_TARGETS[dataset])
+    bench.compare("job without pair scores", dataset, job.seconds, total, JOB_TARGETS[dataset])
+    db.load(f"{name}_default", graph.links)
+    default = db.run_job(f"{name}_default", bench.threads, *direction).seconds
+    bench.figure("default job", dataset, default, unit=" s", note="with four scores on every link")
 
     for measure in comparable:
         with _noting_disagreement(bench, dataset):

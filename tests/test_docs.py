@@ -15,7 +15,7 @@ from tests.cli.helpers import on_one_version
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-_BLOCK = re.compile(r"^```(python|sh)\n(.*?)^```", re.MULTILINE | re.DOTALL)
+_BLOCK = re.compile(r"^```(python|sh|toml)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 _LINK = re.compile(r"\]\((?!\w+:)([^)#]+)")
 # These are only parsed: they start a server, or name a host or a secret that is the reader's own.
 _NOT_RUN = re.compile(r"^neolink (demo|local)\b|--(uri|scheduler|env-file)\b")
@@ -56,6 +56,8 @@ def test_examples(page, driver, neo4j_env, tmp_path, monkeypatch):
             lines_before = "\n" * text.count("\n", 0, block.start(2))
             exec(compile(lines_before + code, str(page), "exec"), namespace)
             continue
+        if language == "toml":
+            Path("neolink.toml").write_text(code, "utf-8")
         for line, words in commands_in(code):
             if _NOT_RUN.search(line) or not stores_friends(words):
                 parse(words)
