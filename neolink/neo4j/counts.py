@@ -10,7 +10,8 @@ class Counts:
     """Nodes, relationships or suggestions, by what happened to them.
 
     For scores, `created` means that the node or relationship got its first values, and `removed`
-    that it lost its last. `skipped` are rows whose node or link is no longer there.
+    that it lost its last. `skipped` are rows whose node or link is no longer there, and
+    nodes or relationships whose values were left because they are not the job's.
     """
 
     created: int = 0
@@ -41,6 +42,8 @@ class WriteCounts:
     relationships_added: int = 0
     # The time spent comparing and writing, without any wait for streamed suggestions.
     seconds: float = field(default=0.0, compare=False)
+    # Sentences on values that were left alone.
+    notes: list[str] = field(default_factory=list, compare=False)
 
     @property
     def changed(self) -> int:
@@ -49,7 +52,7 @@ class WriteCounts:
 
     def to_dict(self) -> dict[str, object]:
         """The counts as plain data for JSON."""
-        return {name: value for name, value in asdict(self).items() if name != "seconds"}
+        return {name: v for name, v in asdict(self).items() if name not in ("seconds", "notes")}
 
     def __str__(self) -> str:
         parts = [f"{part}: {text}" for part in PARTS if (text := str(getattr(self, part)))]

@@ -8,11 +8,13 @@ import pandas as pd
 from neolink.ids import among, as_ids, distinct, without
 from neolink.links import pair_ids
 from neolink.neo4j.catalog import names_in_use
-from neolink.neo4j.names import any_of
+from neolink.neo4j.columns import differs, stored
+from neolink.neo4j.errors import ConflictError
+from neolink.neo4j.names import any_of, quote
 from neolink.neo4j.nodes import Nodes
 from neolink.neo4j.ownership import Ownership
 from neolink.neo4j.scan import Scanner, joined
-from neolink.neo4j.scores import assignments, compare, value_columns, value_parameters
+from neolink.neo4j.scores import assignments, value_columns, value_parameters
 from neolink.neo4j.tables import Located
 from neolink.neo4j.writer import EACH_ROW, Change
 
@@ -33,6 +35,7 @@ class Lists:
         self._job, self._type = owner.selection.name, owner.selection.suggested_type
         self._scanner = Scanner(owner.scanner.connection, {"neolink_job": self._job})
         self._replaced: list[np.ndarray] = []
+        self._written: dict[str, None] = {}  # the names in this run's tables, in order
 
     def replace(self, nodes: Nodes, table: Located, sources: np.ndarray) -> None:
         """Make the table the lists of these node numbers."""
@@ -42,12 +45,16 @@ class Lists:
         self._writer.count("suggestions", "skipped", len(table) - len(rows))
 
         record = self._owner.record
+        known = [name for name in record.names("suggestion") if name != "job"]
+        if known:
+            self._check_free([name for name in table.values if name not in known])
+        self._written |= dict.fromkeys(table.values)
         # A reason that an earlier run stored and this table lacks is stale.
-        stale = record.names("suggestion") if len(table) else []
+        stale = known if len(table) else []
         values = {name: np.full(len(table), np.nan) for name in stale} | table.values
         self._owner.note(
             suggested_types=sorted({*self._types, self._type}),
-            suggestion_properties=list(dict.fromkeys([*record.names("suggestion"), *values])),
+            suggestion_properties=list(dict.fromkeys([*known, *values])),
         )
         rows = rows[np.argsort(source[rows], kind="stable")]
         self._replaced.append(nodes.ids[listed])
@@ -70,11 +77,27 @@ class Lists:
                 found = {column: as_ids(ids) for column, ids in chunk.items()}
                 self._writer.apply(self._removal(found, np.arange(len(found["a"])), found["a"]))
         if self._types:
-            self._owner.note(suggested_types=[self._type])
+            # No list has a stale reason now, so the application is free to use those names.
+            self._owner.note(
+                suggested_types=[self._type], suggestion_properties=list(self._written)
+            )
 
     @property
     def _types(self) -> list[str]:
         return self._owner.record.fields.get("suggested_types", [])
+
+    def _check_free(self, names: list[str]) -> None:
+        """Refuse new reasons under names that the application has put on the job's suggestions."""
+        in_use = names_in_use(self._scanner, "propertyKeys") if names else []
+        for name in (name for name in names if name in in_use):
+            holders = f"()-[r:{any_of([self._type])}]->() WHERE {_OURS}"
+            if self._scanner.read(
+                f"MATCH {holders} AND r.{quote(name)} IS NOT NULL RETURN 1 LIMIT 1"
+            ):
+                raise ConflictError(
+                    f"Some of the job's suggestions have a property {name!r} that it did not "
+                    "write. Rename that property, or the column."
+                )
 
     def _replace(
         self,
@@ -97,10 +120,15 @@ class Lists:
 
         kept = np.flatnonzero(place >= 0)
         kept = kept[np.argsort(a[kept], kind="stable")]
-        _, changed, changed_names = compare(old, kept, values, rows[place[kept]])
+        changed, updates = np.zeros(len(kept), bool), {}
+        for number, (name, column) in enumerate(values.items()):
+            unequal = differs(
+                stored(old[f"value{number}"], column)[kept], column[rows[place[kept]]]
+            )
+            if unequal.any():
+                changed, updates[name] = changed | unequal, column
         self._writer.count("suggestions", "unchanged", (~changed).sum())
         updated = kept[changed]
-        updates = {name: column for name, column in values.items() if name in changed_names}
         new = without(np.arange(len(rows)), np.sort(place[kept]))
 
         def update(span: slice) -> dict[str, Any]:

@@ -6,11 +6,13 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from neolink.ids import among, as_ids, joined_ids
+from neolink.ids import as_ids, joined_ids
 from neolink.links import pair_ids
 from neolink.neo4j import catalog
-from neolink.neo4j.columns import differs, parameter, stored
+from neolink.neo4j.columns import differs, parameter
 from neolink.neo4j.edges import relationships
+from neolink.neo4j.marked import Left
+from neolink.neo4j.marks import Held, Marks, name_tag
 from neolink.neo4j.names import any_of, quote
 from neolink.neo4j.nodes import Nodes
 from neolink.neo4j.ownership import Ownership
@@ -22,32 +24,33 @@ from neolink.neo4j.writer import EACH_ROW, Change
 class Found(NamedTuple):
     """Stored things, each with its row in the table or -1, and the values that it holds."""
 
-    ids: np.ndarray
     rows: np.ndarray
     ends: np.ndarray  # node numbers: one column for a node, two for a relationship
     old: Chunk
 
 
+class Step(NamedTuple):
+    """Things that get the same names."""
+
+    outcome: str
+    names: list[str]
+    ids: np.ndarray
+    rows: np.ndarray
+    ends: np.ndarray
+    marks: Marks
+
+
 class Comparison(NamedTuple):
-    had_values: np.ndarray
+    """Each has a row for each name, and a column for each stored thing."""
+
+    foreign: np.ndarray  # It holds a value that is not the job's.
+    had: np.ndarray  # It holds a value of the job's.
+    wanted: np.ndarray  # The table has a value for it.
     changed: np.ndarray
-    changed_names: set[str]
 
 
 def value_columns(holder: str, names: Iterable[str]) -> dict[str, str]:
     return {f"value{place}": f"{holder}.{quote(name)}" for place, name in enumerate(names)}
-
-
-def compare(old: Chunk, at: Any, values: Mapping[str, np.ndarray], rows: np.ndarray) -> Comparison:
-    """Compare the places `at` of a chunk of `value_columns` with these rows of the values."""
-    result = Comparison(np.zeros(len(rows), bool), np.zeros(len(rows), bool), set())
-    for place, (name, new) in enumerate(values.items()):
-        held = stored(old[f"value{place}"], new)[at]
-        result.had_values[~result.had_values] = pd.notna(held[~result.had_values])
-        if (unequal := differs(held, new[rows])).any():
-            result.changed[unequal] = True
-            result.changed_names.add(name)
-    return result
 
 
 def assignments(holder: str, names: Iterable[str]) -> str:
@@ -56,7 +59,7 @@ def assignments(holder: str, names: Iterable[str]) -> str:
     )
 
 
-def value_parameters(columns: Iterable[np.ndarray], rows: np.ndarray) -> dict[str, list[Any]]:
+def value_parameters(columns: Iterable[np.ndarray], rows: Any) -> dict[str, list[Any]]:
     return {f"value{place}": parameter(column[rows]) for place, column in enumerate(columns)}
 
 
@@ -65,20 +68,19 @@ def write_node_values(owner: Ownership, nodes: Nodes, table: Located) -> np.ndar
     numbers = table.source
     row_of = np.full(len(nodes), -1)
     row_of[numbers[numbers >= 0]] = np.flatnonzero(numbers >= 0)
-    columns = {"id": "id(n)", **value_columns("n", table.values)}
+    columns = Held.columns("n", owner.mark, table.values)
 
     def found() -> Iterator[Found]:
         for chunk in owner.scanner.look_up(np.sort(nodes.ids[row_of >= 0]), columns):
-            ids = as_ids(chunk["id"])
-            number = nodes.numbers(ids)
-            yield Found(ids, row_of[number], number[:, None], chunk)
+            number = nodes.numbers(chunk["id"])
+            yield Found(row_of[number], number[:, None], chunk)
 
     match = f"MATCH (n) WHERE id(n) = $n[i] WITH n, i SKIP 0 WHERE {nodes.guard('n')}"
 
     def identify(ids: np.ndarray, ends: np.ndarray) -> dict[str, Any]:
         return nodes.identify("n", ends[:, 0])
 
-    _write(owner, "node", table, found(), match, identify, nodes.marks())
+    _write(owner, "node", table, found(), match, identify)
     return nodes.ids
 
 
@@ -93,14 +95,14 @@ def write_relationship_values(
     selected = []
 
     def found() -> Iterator[Found]:
-        columns = {"id": "id(r)", **value_columns("r", table.values)}
+        columns = Held.columns("r", owner.mark, table.values)
         for a, b, chunk in relationships(owner.scanner, nodes, columns):
             ids = as_ids(chunk["id"])
             place = np.where(b >= 0, pairs.get_indexer(pair_ids(a, b)), -1)
             if not directed and (loose := (place < 0) & (b >= 0)).any():
                 place[loose] = pairs.get_indexer(pair_ids(b[loose], a[loose]))
             selected.append(ids[b >= 0])
-            yield Found(ids, row_of[place], np.column_stack([a, b]), chunk)
+            yield Found(row_of[place], np.column_stack([a, b]), chunk)
 
     def identify(ids: np.ndarray, ends: np.ndarray) -> dict[str, Any]:
         given = nodes.identify("a", ends[:, 0]) | nodes.identify("b", ends[:, 1])
@@ -122,36 +124,76 @@ def _write(
     stored_things: Iterable[Found],
     match: str,
     identify: Callable[[np.ndarray, np.ndarray], dict[str, Any]],
-    marks: pd.Series | None = None,
 ) -> None:
-    writer, part, names = owner.writer, f"{kind}s", list(table.values)
-    taken = owner.taken(kind, names)
-    used = np.zeros(len(table), bool)
-    claimed, pending = [], []
-    for ids, rows, ends, old in stored_things:
+    owner.take_over()
+    writer, marked, part, names = owner.writer, owner.marked[kind], f"{kind}s", list(table.values)
+    used, left = np.zeros(len(table), bool), Left(kind)
+    claimed, steps = [], []
+    for rows, ends, old in stored_things:
         at = np.flatnonzero(rows >= 0)
-        had_values, changed, changed_names = compare(old, at, table.values, rows[at])
-        ours = ~(had_values & among(ids[at], taken))
-        used[rows[at][ours]] = True
-        claimed.append(ids[at][ours])
-        writer.count(part, "unchanged", (ours & ~changed).sum())
+        held, rows, ends = marked.held(old, names)[at], rows[at], ends[at]
+        foreign, had, wanted, changed = _compare(held, table.values, rows)
+        for name, blocked in zip(names, foreign & wanted, strict=True):
+            left.add(name, held.ids[blocked])
+        # A thing is skipped only if others' values leave the job nothing there.
+        ours = ~(foreign & wanted).any(0) | (had | wanted & ~foreign).any(0)
+        used[rows[ours]] = True
+        differing, had_values = np.any(changed, axis=0), np.any(had, axis=0)
+        claimed.append(held.ids[ours | differing])
+        writer.count(part, "unchanged", (ours & ~differing).sum())
         for outcome, chosen in (("created", ~had_values), ("updated", had_values)):
-            if len(rest := at[ours & changed & chosen]):
-                pending.append((outcome, ids[rest], rows[rest], ends[rest], changed_names))
+            for at in _alike(foreign, chosen & differing):
+                written = [
+                    name for name, where in zip(names, changed, strict=True) if where[at].any()
+                ]
+                steps.append(
+                    Step(outcome, written, held.ids[at], rows[at], ends[at], held.marks[at])
+                )
     writer.count(part, "skipped", (~used).sum())
-    owner.claim(kind, names, joined_ids(claimed), marks)
+    owner.claim(kind, names, joined_ids(claimed), left)
+    left.report(
+        writer,
+        "was not written on {}, where the application or another job has a value of that name.",
+    )
 
-    def change(
-        outcome: str, ids: np.ndarray, rows: np.ndarray, ends: np.ndarray, changed: set[str]
-    ) -> Change:
-        values = {name: column for name, column in table.values.items() if name in changed}
-        return Change(
-            part,
-            outcome,
-            f"{EACH_ROW} {match} SET {assignments('n', values)} RETURN count(*)",
-            np.arange(len(ids)),
-            lambda s: identify(ids[s], ends[s]) | value_parameters(values.values(), rows[s]),
+    def change(step: Step) -> Change:
+        mark = f"n.{quote(owner.mark)}"
+        # A value may have appeared since the comparison.
+        free = " AND ".join(
+            f"(n.{quote(name)} IS NULL OR {mark} CONTAINS '{name_tag(name)}')"
+            for name in step.names
         )
+        settings = f"{assignments('n', step.names)}, {mark} = $mark[i]"
+        statement = f"{EACH_ROW} {match} {marked.lock} WHERE {free} SET {settings} RETURN count(*)"
 
-    for step in pending:
-        writer.apply(change(*step))
+        def parameters(span: slice) -> dict[str, Any]:
+            values = {name: table.values[name][step.rows[span]] for name in step.names}
+            given = value_parameters(values.values(), slice(None))
+            marks = step.marks[span].texts(values)
+            return identify(step.ids[span], step.ends[span]) | given | {"mark": marks}
+
+        return Change(part, step.outcome, statement, np.arange(len(step.ids)), parameters)
+
+    for step in steps:
+        writer.apply(change(step))
+
+
+def _compare(held: Held, values: Mapping[str, np.ndarray], rows: np.ndarray) -> Comparison:
+    result = Comparison(*np.zeros((4, len(values), len(rows)), bool))
+    for (name, column), foreign, had, wanted, changed in zip(values.items(), *result, strict=True):
+        new, named = column[rows], held.marks.name(name)
+        foreign[:], wanted[:] = held.foreign(name), pd.notna(new)
+        had[:] = held.has(name) & named
+        same = np.flatnonzero(had & wanted)
+        same = same[~differs(held.values[name][same], new[same])]
+        changed[:] = (named | wanted) & ~foreign
+        changed[same] = ~held.marks[same].vouch(name, new[same])
+    return result
+
+
+def _alike(foreign: np.ndarray, chosen: np.ndarray) -> Iterator[np.ndarray]:
+    """The chosen places, in groups that have foreign values under the same names."""
+    while chosen.any():
+        alike = chosen & (foreign == foreign[:, [chosen.argmax()]]).all(0)
+        yield np.flatnonzero(alike)
+        chosen = chosen & ~alike

@@ -37,6 +37,10 @@ def values(keys="abcde", **columns):
     return pd.DataFrame(columns or {"pagerank": 0.25}, index=list(keys))
 
 
+def scores(pairs=FRIENDS, **columns):
+    return pd.DataFrame(pairs, columns=["source", "target"]).assign(**columns or {"jaccard": 0.5})
+
+
 def suggested(cypher, kind="SUGGESTED"):
     rows = cypher(f"MATCH (a)-[s:{kind}]->(b) RETURN a.id AS a, b.id AS b, s.rank AS rank")
     return sorted((row["a"], row["b"], row["rank"]) for row in rows)
@@ -60,6 +64,18 @@ def snapshot(cypher, jobs=False):
         "elementId(b) AS b, properties(r) AS values ORDER BY id"
     )
     return nodes, relationships, cypher("SHOW INDEXES YIELD name") if jobs else None
+
+
+def reuse_id(cypher, deleted, filler, setting):
+    """Delete an `x`, create fillers until one has its id, and make that setting on it."""
+    freed = cypher(f"MATCH {deleted} WITH x, id(x) AS id DETACH DELETE x RETURN id")[0]["id"]
+    deadline = time.monotonic() + 20
+    fill = (
+        f"UNWIND range(1, 500) AS i CREATE {filler} WITH x WHERE id(x) = $id SET {setting} RETURN 1"
+    )
+    while not cypher(fill, id=freed):
+        assert time.monotonic() < deadline, "The server never reused the id."
+        time.sleep(0.1)
 
 
 def wait_until_blocked(driver):

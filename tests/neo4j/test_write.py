@@ -10,6 +10,7 @@ from neolink.errors import InputError
 from neolink.neo4j import writer
 from neolink.neo4j.counts import Counts
 from neolink.neo4j.errors import PartialWriteError, WriteInterrupted
+from neolink.neo4j.marks import mark_name
 from tests.neo4j.helpers import (
     FRIENDS,
     add,
@@ -18,14 +19,12 @@ from tests.neo4j.helpers import (
     no_schema,
     pairs_of,
     people,
+    reuse_id,
+    scores,
     snapshot,
     suggested,
     values,
 )
-
-
-def scores(pairs=FRIENDS, **columns):
-    return pd.DataFrame(pairs, columns=["source", "target"]).assign(**columns or {"jaccard": 0.5})
 
 
 def everything():
@@ -87,6 +86,7 @@ def test_values_of_every_kind(driver, cypher):
     db = people(driver)
     db.write(nodes=table)
     rows = cypher("MATCH (n:Person) RETURN properties(n) AS n ORDER BY n.id")
+    del rows[1]["n"][mark_name("Person-KNOWS", "nl_")]
     assert rows[1]["n"] == {"id": "b", "nl_cluster": 2, "nl_flag": False}
     assert (rows[0]["n"]["nl_count"], rows[0]["n"]["nl_label"]) == (2**53 + 1, "x")
     assert db.write(nodes=table).nodes == Counts(unchanged=2)
@@ -149,18 +149,6 @@ def test_what_left_the_selection_loses_its_values_and_lists(driver, cypher):
     assert held(cypher, "nl_pagerank") == {**dict.fromkeys("bcde", 0.25), "acme": "mine"}
     assert cypher("MATCH (:Archived)-[r]-() RETURN properties(r) AS r") == [{"r": {}}]
     assert suggested(cypher) == [("b", "d", 1)]
-
-
-def reuse_id(cypher, deleted, filler, setting):
-    """Delete an `x`, create fillers until one has its id, and make that setting on it."""
-    freed = cypher(f"MATCH {deleted} WITH x, id(x) AS id DETACH DELETE x RETURN id")[0]["id"]
-    deadline = time.monotonic() + 20
-    fill = (
-        f"UNWIND range(1, 500) AS i CREATE {filler} WITH x WHERE id(x) = $id SET {setting} RETURN 1"
-    )
-    while not cypher(fill, id=freed):
-        assert time.monotonic() < deadline, "The server never reused the id."
-        time.sleep(0.1)
 
 
 def test_what_takes_a_deleted_ones_id_keeps_its_own_properties(driver, cypher):
@@ -266,10 +254,12 @@ def test_names_of_any_kind_stay_names(driver, cypher, label):
     db.load(scores(**{"score.v1": 2}))
     assert db.read(weight="score.v1").edges["weight"].tolist() == [2] * 4
     db.write(values(**{"score.v1": 1}), scores(), lists(("a", "c", 0.5)))
-    assert cypher(
+    [row] = cypher(
         "MATCH (n)-[s {job: $job}]->() RETURN labels(n) AS l, type(s) AS t, properties(n) AS p",
         job="'$name",
-    ) == [{"l": [label], "t": "MAY`LIKE", "p": {"$the `id`": "a", "my {x} score.v1": 1}}]
+    )
+    del row["p"][mark_name("'$name", "my {x} ")]
+    assert row == {"l": [label], "t": "MAY`LIKE", "p": {"$the `id`": "a", "my {x} score.v1": 1}}
 
 
 @no_schema
