@@ -4,6 +4,7 @@ import datetime
 import math
 from decimal import Decimal
 from typing import Any
+from zoneinfo import ZoneInfo
 
 import numpy as np
 import pandas as pd
@@ -96,7 +97,10 @@ def _storable(value: Any) -> Any:
     if isinstance(value, str | bytes) or (isinstance(value, int) and -(2**63) <= value < 2**63):
         return value
     if isinstance(value, pd.Timestamp):
-        return value.to_pydatetime(warn=False)
+        value = value.to_pydatetime(warn=False)
+    if isinstance(value, datetime.datetime) and isinstance(value.tzinfo, ZoneInfo):
+        # The driver works out a wrong offset for such a zone, or fails.
+        return value.astimezone(datetime.timezone(value.utcoffset() or datetime.timedelta()))
     if isinstance(value, _TEMPORAL):
         return value
     raise TypeError(repr(value)[:60])

@@ -84,7 +84,7 @@ class Lists:
 
     @property
     def _types(self) -> list[str]:
-        return self._owner.record.fields.get("suggested_types", [])
+        return self._owner.record.names_in("suggested_types")
 
     def _check_free(self, names: list[str]) -> None:
         """Refuse new reasons under names that the application has put on the job's suggestions."""

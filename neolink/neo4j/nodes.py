@@ -12,8 +12,8 @@ from neolink.errors import InputError, unknown_name
 from neolink.ids import as_ids, distinct, joined_ids, without
 from neolink.keys import Keys, distinct_keys, exact_keys
 from neolink.neo4j.columns import identifiers, native, objects
+from neolink.neo4j.marks import is_mark
 from neolink.neo4j.names import any_of, quote
-from neolink.neo4j.record import marks_of
 from neolink.neo4j.scan import Scanner, joined
 from neolink.neo4j.selection import Selection, is_selected
 
@@ -103,9 +103,6 @@ class Nodes:
             given[f"{node}_kind"] = self._kinds[numbers].tolist()
         return given
 
-    def marks(self) -> pd.Series:
-        return pd.Series(marks_of(self._plain.tolist()), self.ids)
-
     def properties(
         self, scanner: Scanner, names: Sequence[str], as_stored: bool = False
     ) -> Mapping[str, np.ndarray]:
@@ -170,8 +167,9 @@ class Nodes:
 
 
 def property_names(scanner: Scanner, match: str) -> list[str]:
-    """The names of the properties of the `n` that a MATCH clause finds."""
-    return sorted(row[0] for row in scanner.read(f"{match} UNWIND keys(n) AS k RETURN DISTINCT k"))
+    """The names of the properties of the `n` that a MATCH clause finds, without jobs' marks."""
+    rows = scanner.read(f"{match} UNWIND keys(n) AS k RETURN DISTINCT k")
+    return sorted(row[0] for row in rows if not is_mark(row[0]))
 
 
 def _check_keys(keys: pd.Series, label: str, key: str | None, scanner: Scanner) -> None:

@@ -17,12 +17,10 @@ from neolink.neo4j import catalog
 from neolink.neo4j.connection import Connection
 from neolink.neo4j.errors import ConflictError, RefusedError
 from neolink.neo4j.parameters import from_plain, to_plain
-from neolink.neo4j.record import Record, identity, read_definitions
+from neolink.neo4j.record import GRAPH, Record, identity, read_definitions
 from neolink.neo4j.scan import Scanner
 
 _REDEFINE = "--redefine (redefine=True in Python)"
-# Two selections that differ in one of these would replace each other's results.
-_GRAPH = ("label", "rel", "target_label", "via", "target_rel", "where", "cypher")
 # What the job's node lists when a stage has results in the database.
 _RESULTS = {
     "measures": "recurring_node_properties",
@@ -75,9 +73,8 @@ def make_plan(connection: Connection, call: Call) -> Plan:
         raise unknown_name("job", name, [each for each in records if records[each].exists])
     given = stated | once
     skipped = [stage for stage in STAGES if given.get(stage, ...) is None]
-    full = (
-        call.is_run and call.all_sources and not any(record.names_in(_RESULTS[s]) for s in skipped)
-    )
+    leaves_results = any(record.names_in(_RESULTS[stage]) for stage in skipped)
+    full = call.is_run and call.all_sources and not leaves_results
     if typed and (full or call.redefine or not record.has_definition):
         definition = _followed(typed, once, settled=full)
         plan = _stating(record, typed if full else definition, full, call.redefine)
@@ -89,15 +86,7 @@ def make_plan(connection: Connection, call: Call) -> Plan:
             "Run it once as before, with its selection and all its rules, and --write."
         )
     plan = _following(record, stated, once, full, call)
-    job = record.definition()
-    untyped = [
-        name
-        for name, text in job.options((*CONDITIONS, "cypher")).items()
-        if text not in (stated.get(name), once.get(name))
-    ]
-    catalog.check_remembered(
-        Scanner(connection, {**job.params, **plan.definition.params}), job, untyped
-    )
+    _check_remembered(connection, record.definition(), stated)
     return plan
 
 
@@ -106,13 +95,18 @@ def name_to_clean(connection: Connection, stated: Mapping[str, Any]) -> str:
     if stated.get("job"):
         return stated["job"]
     typed = Definition(**stated)
-    if record := read_definitions(connection).get(typed.name):
-        stored = record.identity()
-        if stored and any(
-            stored.get(name) != value for name, value in identity(typed).items() if name in _GRAPH
-        ):
-            raise _name_taken(record)
+    record = read_definitions(connection).get(typed.name)
+    stored, given = record.identity() if record else {}, identity(typed)
+    if record and stored and any(stored.get(name) != given[name] for name in given.keys() & GRAPH):
+        raise _name_taken(record)
     return typed.name
+
+
+def _check_remembered(connection: Connection, job: Definition, stated: Mapping[str, Any]) -> None:
+    """Cypher that the call repeats is the user's own. The rest comes from an editable node."""
+    cypher = job.options((*CONDITIONS, "cypher"))
+    untyped = [name for name, text in cypher.items() if text != stated.get(name)]
+    catalog.check_remembered(Scanner(connection, job.params), job, untyped)
 
 
 def _stating(record: Record, typed: Definition, full: bool, redefine: bool) -> Plan:
@@ -136,9 +130,9 @@ def _following(
     # An unsettled job has no stages to hand on to a call that selects it, which chooses its own.
     is_open = "label" in stated and not settled
     stages = {name: DEFAULTS[name] for name in with_role(Role.STAGE)} if is_open else {}
-    definition = _followed(
-        _followed(replace(job, **stages), stated, not is_open), once, not is_open
-    )
+    definition = replace(job, **stages)
+    for given in (stated, once):
+        definition = _followed(definition, given, settled=not is_open)
     held = job.options(with_role(Role.RULE, Role.SETTING)).keys() - {"params", *stated, *once}
     taken = changes.describe(definition.options(sorted(held)))
     notes = (f"From the job: {taken}.",) if taken and "label" in stated else ()
@@ -172,8 +166,7 @@ def _check_replaces(record: Record, new: Definition) -> None:
             f"This would drop or change a rule of the job {new.name!r}: {'; '.join(lost)}. Put it "
             f"back, give this job another name with --job, or confirm the change with {_REDEFINE}."
         )
-    decisive = (*_GRAPH, "params") if new.cypher else _GRAPH
-    if new.job is None and any(before.get(name) != after.get(name) for name in decisive):
+    if new.job is None and not record.selects_as(new):
         raise _name_taken(record)
 
 
@@ -187,12 +180,7 @@ def _name_taken(record: Record) -> ConflictError:
 
 def _namesakes(new: Definition, records: Mapping[str, Record]) -> tuple[str, ...]:
     """Whoever leaves out --job starts a second job, to which the first one's rules do not apply."""
-    own = {name: identity(new).get(name) for name in _GRAPH}
-    same = [
-        each.name
-        for each in records.values()
-        if each.exists and own == {name: each.identity().get(name) for name in _GRAPH}
-    ]
+    same = [each.name for each in records.values() if each.selects_as(new)]
     if new.job or not same:
         return ()
     return (f"This is a new job. To follow the rules of {same[0]!r} on these links, add --job.",)

@@ -3,16 +3,11 @@
 The application can edit the node, so whatever is read from it is checked.
 """
 
-import base64
 import hashlib
 import json
-import zlib
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
-
-import numpy as np
-import pandas as pd
 
 from neolink.errors import InputError
 from neolink.jobs.definition import CONDITIONS, JOB_LABEL, Definition, checked
@@ -21,7 +16,8 @@ from neolink.neo4j.errors import RefusedError
 from neolink.neo4j.parameters import from_plain, to_plain
 
 FORMAT = 2
-_IDENTITY = ("label", "rel", "target_label", "via", "target_rel", "cypher", *CONDITIONS)
+# Two selections that differ in one of these would replace each other's results.
+GRAPH = ("label", "rel", "target_label", "via", "target_rel", "where", "cypher")
 
 
 @dataclass
@@ -74,6 +70,12 @@ class Record:
         except (KeyError, TypeError, ValueError, RecursionError):
             return {}
 
+    def selects_as(self, other: Definition) -> bool:
+        """Whether the job is on the same nodes and links."""
+        own, theirs = self.identity(), identity(other)
+        decisive = (*GRAPH, "params") if other.cypher or other.where else GRAPH
+        return all(own.get(name) == theirs.get(name) for name in decisive)
+
     def definition(self) -> Definition:
         try:
             options = json.loads(self.fields["definition"])
@@ -96,43 +98,10 @@ class Record:
                 f"{self.fields['format']}. Upgrade neolink."
             )
 
-    def ids(self, kind: str) -> np.ndarray | None:
-        """The sorted ids of the things that hold them. None after a copy into another database,
-        where the same ids mean other things."""
-        anchor, _, packed = (self.fields.get(f"{kind}_ids") or "").rpartition(" ")
-        if not packed:
-            return np.zeros(0, np.int64)
-        if anchor != self.element_id:
-            return None
-        return np.cumsum(np.frombuffer(zlib.decompress(base64.b64decode(packed)), "<i8"))
-
-    def packed_ids(self, ids: np.ndarray) -> str:
-        """Sorted ids as text. Their gaps are mostly 1, so they take little room."""
-        gaps = np.diff(ids, prepend=0).astype("<i8")
-        return f"{self.element_id} {base64.b64encode(zlib.compress(gaps.data, 3)).decode()}"
-
-    def marks(self) -> pd.Series:
-        """By id, the `marks_of` the keys that the nodes had when they were last written."""
-        if (ids := self.ids("node")) is None:
-            return pd.Series([], pd.Index([], np.int64), np.uint8)
-        packed = base64.b64decode(self.fields.get("node_marks", ""))
-        return pd.Series(np.frombuffer(packed, np.uint8), ids)
-
-    def packed_marks(self, ids: np.ndarray, fresh: pd.Series | None) -> str:
-        """The marks of these ids as text: the `fresh` ones, and else those on record."""
-        marks = pd.concat([fresh, self.marks()])
-        marks = marks[~marks.index.duplicated()].reindex(ids, fill_value=0)
-        return base64.b64encode(marks.to_numpy(np.uint8).tobytes()).decode()
-
-
-def marks_of(keys: Iterable[Any]) -> np.ndarray:
-    """One byte of each key's checksum, to tell a node from a later one that took over its id."""
-    return np.fromiter((zlib.crc32(str(key).encode()) & 0xFF for key in keys), np.uint8)
-
 
 def identity(definition: Definition) -> dict[str, Any]:
     """Plain data that is equal for selections of the same thing. Parameters appear as a digest."""
-    given = to_plain(definition.options(_IDENTITY))
+    given = to_plain(definition.options((*GRAPH, *CONDITIONS)))
     if definition.params:
         text = json.dumps(definition.params, sort_keys=True, default=str)
         given["params"] = hashlib.sha256(text.encode()).hexdigest()[:16]

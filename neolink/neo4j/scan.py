@@ -18,7 +18,7 @@ import numpy as np
 from neolink.ids import as_ids, distinct
 from neolink.neo4j.connection import Connection
 from neolink.neo4j.errors import ServerMemoryError
-from neolink.neo4j.names import any_of
+from neolink.neo4j.names import any_of, quote
 
 Chunk: TypeAlias = dict[str, list[Any]]  # equally long columns, with NaN for null
 VALUES_PER_CHUNK = 200_000  # what the server holds at once; a 512 MB heap takes several times this
@@ -55,6 +55,11 @@ class Scanner:
         match = f"MATCH (n)-[:{any_of([relationship_type])}]->()"
         nodes = self.read("MATCH (n) RETURN count(n)")[0][0]
         return self._gather_ids(match, "DISTINCT id(n)", nodes)
+
+    def ids_with(self, pattern: str, name: str) -> np.ndarray:
+        """The sorted ids of the nodes or relationships `n` in a pattern that have this property."""
+        match = f"MATCH {pattern} WHERE n.{quote(name)} IS NOT NULL WITH n"
+        return self._gather_ids(match, "id(n)", self.read(f"{match} RETURN count(n)")[0][0])
 
     def _gather_ids(self, match: str, ids: str, at_most: int) -> np.ndarray:
         if not at_most:

@@ -231,8 +231,8 @@ class Neo4j:
 
     def clean(self, dry_run: bool = False) -> WriteCounts:
         """Remove the job's suggestions, its properties and its own node, and nothing else."""
-        job = Definition(job=name_to_clean(self.connection, self.options))
-        with owning(Scanner(self.connection), job, dry_run) as owner:
+        job = replace(self._typed or Definition(), job=name_to_clean(self.connection, self.options))
+        with owning(Scanner(self.connection, job.params), job, dry_run) as owner:
             return clean(owner)
 
     def load(

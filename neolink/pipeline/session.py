@@ -156,6 +156,7 @@ class Session:
                 self.job.quality = str(self.summary.quality)
         if self.job:
             self.summary.written, self.summary.dry_run = self.job.counts, self.job.dry_run
+            self.summary.notes += self.job.counts.notes
             self.summary.seconds["write" if self._write else "compare"] = self.job.counts.seconds
         self.summary.seconds["total"] = clock.perf_counter() - self._started
 

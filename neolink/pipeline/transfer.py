@@ -61,6 +61,7 @@ def clean(db: Neo4j, *, write: bool = False) -> Summary:
     with summary.timing("write" if write else "compare"):
         jobs = read_definitions(db.connection)
         summary.written = db.clean(dry_run=not write)
+    summary.notes += summary.written.notes
     if summary.job not in jobs:
         others = f" The jobs are {', '.join(map(repr, sorted(jobs)))}." if jobs else ""
         summary.notes.append(f"There is no job {summary.job!r} in this database.{others}")

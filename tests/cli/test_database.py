@@ -6,6 +6,7 @@ import pytest
 from pandas.testing import assert_frame_equal
 
 import neolink as nl
+from neolink.neo4j.marks import is_mark
 from tests.cli.helpers import PEOPLE, on_one_version, pairs, teams
 from tests.neo4j.helpers import held, snapshot, suggested
 
@@ -30,7 +31,8 @@ def lists_in(cypher):
 
 def names_on(cypher, pattern):
     names = cypher(f"MATCH {pattern} UNWIND keys(x) AS name RETURN DISTINCT name")
-    return {row["name"] for row in names if row["name"].startswith("nl_")}
+    ours = {row["name"] for row in names if row["name"].startswith("nl_")}
+    return {name for name in ours if not is_mark(name)}
 
 
 def test_load_run_again_and_clean(cli, cypher):

@@ -14,6 +14,7 @@ from neolink.neo4j.errors import (
     RefusedError,
     ShrunkError,
 )
+from neolink.neo4j.marks import is_mark
 from tests.neo4j.helpers import add, held, lists, no_schema, people, snapshot, suggested, values
 
 
@@ -29,7 +30,7 @@ def nightly(db, *measures, scores=()):
 
 def names_held(cypher):
     query = "MATCH (n:Person)-[r]-() UNWIND keys(n) + keys(r) AS name RETURN DISTINCT name"
-    return {row["name"] for row in cypher(query)} - {"id"}
+    return {row["name"] for row in cypher(query) if not is_mark(row["name"])} - {"id"}
 
 
 @no_schema

@@ -1,4 +1,5 @@
 import datetime
+from zoneinfo import ZoneInfo
 
 import numpy as np
 import pandas as pd
@@ -98,3 +99,13 @@ def test_whole_keys_meet_stored_floats_and_gaps_stay_gaps(driver, cypher):
     assert db.load(table).changed == 0
     assert pairs_of(db.read().edges) == [(1, 2), (1, 3), (2, 3), (2, 2**53 + 1)]
     assert "2 of 4 edges" in db.read(time="at").notes[0]
+
+
+def test_a_time_in_a_named_zone_keeps_its_instant(driver, cypher):
+    times = pd.Series(pd.to_datetime(["2024-01-10 10:30", "2024-05-10 10:30"]))
+    edges = pd.DataFrame({"source": [1, 2], "target": [2, 3]})
+    edges["at"] = times.dt.tz_localize(ZoneInfo("Europe/Berlin"))
+    people(driver).load(edges)
+    stored = cypher("MATCH ()-[r]->() RETURN toString(r.at) AS at ORDER BY at")
+    assert stored == [{"at": "2024-01-10T10:30:00+01:00"}, {"at": "2024-05-10T10:30:00+02:00"}]
+    assert people(driver).load(edges).changed == 0

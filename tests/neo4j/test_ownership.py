@@ -14,7 +14,7 @@ import pytest
 from neolink.errors import InputError
 from neolink.neo4j import writer
 from neolink.neo4j.counts import Counts
-from neolink.neo4j.errors import ConflictError, RefusedError, WriteInterrupted
+from neolink.neo4j.errors import ConflictError, WriteInterrupted
 from neolink.neo4j.marks import Marks, is_mark, mark_name
 from tests.neo4j.helpers import (
     FRIENDS,
@@ -190,7 +190,7 @@ def test_damaged_names_stop_their_own_job_only(driver, cypher):
     add(cypher)
     people(driver).write(values())
     cypher("MATCH (j:NeolinkJob) SET j.node_properties = 5")
-    with pytest.raises(RefusedError, match="node_properties must be a list"):
+    with pytest.raises(InputError, match="node_properties is no list"):
         people(driver).clean()
     with pytest.raises(ConflictError, match="did not write"):
         people(driver, job="other").write(values())
