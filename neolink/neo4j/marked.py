@@ -11,7 +11,6 @@ from neo4j.time import DateTime
 
 from neolink.ids import as_ids, distinct, joined_ids, without
 from neolink.neo4j import scan
-from neolink.neo4j.columns import time_expression
 from neolink.neo4j.counts import WriteCounts
 from neolink.neo4j.marks import Held
 from neolink.neo4j.names import any_of, quote
@@ -167,7 +166,9 @@ def has_any(holder: str, names: Iterable[str]) -> str:
 def _equal(held: str, value: str, column: np.ndarray) -> str:
     if column.dtype == object and DateTime in map(type, column):
         # The driver sends the offset Z back as the zone UTC, which Neo4j takes for another value.
-        return f"{held} = {value} OR {time_expression(held)} = {time_expression(value)}"
+        zoned = f"{held} IS :: ZONED DATETIME AND {value} IS :: ZONED DATETIME"
+        instants = (f"[{each}.epochSeconds, {each}.nanosecond]" for each in (held, value))
+        return f"CASE WHEN {zoned} THEN {' = '.join(instants)} ELSE {held} = {value} END"
     return f"{held} = {value}"
 
 
