@@ -19,9 +19,9 @@ from typing import Any
 
 import cloudpickle
 from distributed import Client, Future, KilledWorker
-from threadpoolctl import threadpool_limits
 
 from neolink.errors import InputError, NeolinkError
+from neolink.parallel import one_blas_thread
 from neolink.parcels import Parcel, is_thread, unpack
 
 _RELEASE = version("neolink")
@@ -174,7 +174,7 @@ def _open(release: str, in_client: bool, *parts: Any) -> Callable[[Any], Any]:
 def _keep_blas_to_one_thread() -> None:
     """The last digits of a product depend on the number of threads."""
     import_module("scipy.linalg")  # It brings a second BLAS.
-    threadpool_limits(1, "blas")
+    one_blas_thread.__enter__()  # For the life of the worker.
 
 
 @cache

@@ -1,10 +1,13 @@
 """The kernel decorator, and the one runner that spreads chunks of work over threads or Dask."""
 
 import os
+import sys
+import threading
 from collections import deque
 from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import closing
+from contextlib import ExitStack, closing
+from functools import lru_cache
 from itertools import pairwise
 from types import ModuleType
 from typing import Any, ParamSpec, TypeVar, cast
@@ -45,6 +48,39 @@ def split_by_work(
     chunk = np.floor(np.cumsum(np.broadcast_to(work, len(items))) / per_chunk)
     ends = [0, *(np.flatnonzero(chunk[1:] != chunk[:-1]) + 1).tolist(), len(items)]
     return [items[start:stop] for start, stop in pairwise(ends)]
+
+
+class _BlasLimit:
+    """BLAS has one thread count for the whole process, so callers share one limit: the last to
+    leave restores what the first found."""
+
+    def __init__(self) -> None:
+        self._lock, self._callers, self._limits = threading.Lock(), 0, ExitStack()
+
+    def __enter__(self) -> None:
+        with self._lock:
+            pools = _blas_pools(len(sys.modules))
+            if any(pool["num_threads"] != 1 for pool in pools.info()):
+                self._limits.enter_context(pools.limit(limits=1))
+            self._callers += 1
+
+    def __exit__(self, *error: object) -> None:
+        with self._lock:
+            self._callers -= 1
+            if not self._callers:
+                self._limits.close()
+
+
+@lru_cache(1)
+def _blas_pools(modules: int) -> Any:
+    """Looking for them is slow, and needed again only after an import, which may bring another."""
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController().select(user_api="blas")
+
+
+# The last digits of a matrix product depend on the number of threads.
+one_blas_thread = _BlasLimit()
 
 
 def _available_cores() -> int:

@@ -1,11 +1,13 @@
 import threading
 import time
+from contextlib import ExitStack
 
 import numpy as np
 import pytest
+from threadpoolctl import threadpool_info, threadpool_limits
 
 from neolink.errors import InputError
-from neolink.parallel import Runner, split_by_work
+from neolink.parallel import Runner, one_blas_thread, split_by_work
 
 
 def test_chunks_cover_the_items_in_order_with_about_equal_work():
@@ -45,3 +47,18 @@ def test_an_error_in_a_chunk_reaches_the_caller():
 def test_bad_options_are_refused_by_name(options):
     with pytest.raises(InputError, match=next(iter(options))):
         Runner(**options)
+
+
+def blas_threads():
+    return [pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"]
+
+
+def test_blas_threads_return_when_the_last_of_overlapping_callers_leaves():
+    with threadpool_limits(3, "blas"):
+        before, first, second = blas_threads(), ExitStack(), ExitStack()
+        first.enter_context(one_blas_thread)
+        second.enter_context(one_blas_thread)
+        first.close()
+        assert set(blas_threads()) == {1}
+        second.close()
+        assert blas_threads() == before == [3] * len(before)

@@ -16,7 +16,7 @@ from neolink.algorithms.spectral import spectral_radius
 from neolink.algorithms.walks import Walk
 from neolink.errors import InputError
 from neolink.links import Adjacency, Links
-from neolink.parallel import Runner
+from neolink.parallel import Runner, one_blas_thread
 
 MAX_INVERTED_NODES = 3_000
 MAX_LENGTH = 100_000
@@ -124,12 +124,10 @@ def _matrix(links: Links) -> sp.csr_array:
 
 def _inverse(links: Links, beta: float) -> sp.csr_array:
     """(I - βA)^-1 off the diagonal, worked out among the nodes that have links."""
-    from threadpoolctl import threadpool_limits
-
     nodes = np.flatnonzero(links.both.degrees)
     system = (_matrix(links)[nodes][:, nodes] * -beta).toarray()
     np.fill_diagonal(system, 1)
-    with threadpool_limits(1, "blas"):  # The last digits would vary with the number of threads.
+    with one_blas_thread:
         scores = check_finite(np.linalg.inv(system), beta)
     np.fill_diagonal(scores, 0)
     if not links.directed:

@@ -1,7 +1,8 @@
 """Any scikit-learn estimator, made ready for features with gaps and of any scale."""
 
 import importlib
-from contextlib import AbstractContextManager
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache
 from typing import Any
 
@@ -15,6 +16,7 @@ from sklearn.utils.validation import has_fit_parameter
 from threadpoolctl import ThreadpoolController
 
 from neolink.errors import InputError, unknown_name
+from neolink.parallel import one_blas_thread
 
 # For each task and name: the class within scikit-learn, and its settings.
 NAMED: dict[str, dict[str, tuple[str, dict[str, Any]]]] = {
@@ -116,9 +118,15 @@ def probabilities(model: Any, features: np.ndarray) -> np.ndarray:
     return softmax(margins, axis=1)
 
 
-def one_thread() -> AbstractContextManager[Any]:
-    """Keep scikit-learn to the calling thread, which is one of a `Runner`'s."""
-    return _thread_pools().limit(limits=1)
+@contextmanager
+def one_thread() -> Iterator[None]:
+    """Keep scikit-learn to the calling thread, which is one of a `Runner`'s.
+
+    OpenMP's limit is the thread's own. Some estimators set and restore BLAS's, which is safe
+    between threads only while it is 1 already.
+    """
+    with one_blas_thread, _thread_pools().limit(limits=1):
+        yield
 
 
 @cache

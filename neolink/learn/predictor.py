@@ -8,7 +8,6 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 import pandas as pd
-from threadpoolctl import threadpool_limits
 
 from neolink.algorithms.best_pairs import Lists, best_pairs, in_batches, join, ranks
 from neolink.arguments import links_of, source_rows
@@ -25,7 +24,7 @@ from neolink.learn.link.snapshot import Snapshot
 from neolink.learn.link.training import Fitted, fit_ranker
 from neolink.limits import MAX_BEST_PAIRS, MAX_K, check_count, check_min_score
 from neolink.output import FilePath
-from neolink.parallel import Runner
+from neolink.parallel import Runner, one_blas_thread
 
 _DEEPEST_LIST_FOR_BEST_PAIRS = 1_000
 
@@ -64,7 +63,7 @@ class LinkPredictor:
             from neolink.learn import estimators
 
             estimators.resolve(self.estimator)  # A wrong one is refused before the work.
-        with _one_blas_thread():
+        with one_blas_thread:
             affinities = Affinities.of(graph)
             recipe = Recipe.of(graph, affinities.attributes, self.include_linked)
             lesson = (graph, affinities, recipe, self.estimator, self.random_state)
@@ -213,7 +212,7 @@ class LinkPredictor:
         """Lists do not need this part, so it is fitted when it is first used."""
         self._check_fitted()
         if not isinstance(self._far, AnyPair):
-            with _one_blas_thread():
+            with one_blas_thread:
                 self._far = self._far(self._runner())
         return self._far
 
@@ -223,7 +222,7 @@ class LinkPredictor:
         linked = bool(self.include_linked if include_linked is None else include_linked)
         servers = self._servers.setdefault(graph, {})
         if linked not in servers:
-            with _one_blas_thread():
+            with one_blas_thread:
                 affinities = self._affinities.get(graph) or Affinities.of(graph, self._recipe)
                 self._recipe.check(graph, affinities.attributes)
                 snapshot = Snapshot(
@@ -232,11 +231,6 @@ class LinkPredictor:
             snapshot.admit(graph.links, linked)
             servers[linked] = Server(graph.links, snapshot, self._fitted.ranker)
         return servers[linked]
-
-
-def _one_blas_thread() -> Any:
-    """The matrices are small, and the last bits of a product depend on the number of threads."""
-    return threadpool_limits(1, "blas")
 
 
 def _at_least(chunks: list[Lists], min_score: float) -> Lists:

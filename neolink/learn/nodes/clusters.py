@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 from sklearn.base import clone
 from sklearn.metrics import silhouette_score
-from threadpoolctl import threadpool_limits
 
 from neolink.arguments import links_of
 from neolink.errors import InputError, unknown_name
@@ -69,7 +68,7 @@ def cluster_nodes(
         chosen_columns(graph, columns, prefix),
     )
     inputs = Inputs.of(graph, groups, columns, measures, runner)
-    with threadpool_limits(1):  # The last digits would vary with the number of threads.
+    with estimators.one_thread():  # The last digits would vary with the number of threads.
         points = node_points(inputs, nodes, rng)
         if points.shape[1] == 0:
             raise InputError("The nodes are alike in every chosen feature: nothing to cluster.")

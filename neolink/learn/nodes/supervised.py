@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from threadpoolctl import threadpool_limits
 
 from neolink.arguments import links_of
 from neolink.errors import InputError
@@ -25,7 +24,7 @@ from neolink.learn.nodes.results import Predictions
 from neolink.learn.nodes.scores import class_scores, number_scores
 from neolink.learn.nodes.targets import Classes, is_known, quantities
 from neolink.learn.nodes.validation import Validation
-from neolink.parallel import Runner
+from neolink.parallel import Runner, one_blas_thread
 
 
 def classify_nodes(
@@ -151,7 +150,7 @@ class _Task:
         models = models or default_models(inputs, known, random_state)
         nodes = self._nodes_of_labelled_kinds()
         # Folds run side by side already, and the last digits would vary with BLAS's threads.
-        with threadpool_limits(1, "blas"):
+        with one_blas_thread:
             evidence = Evidence(inputs, known)
             if not evidence.names():
                 raise InputError("The chosen features are empty: no column tells nodes apart.")

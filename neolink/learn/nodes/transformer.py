@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
-from threadpoolctl import threadpool_limits
 
 from neolink.arguments import links_of
 from neolink.errors import InputError, unknown_name
@@ -23,7 +22,7 @@ from neolink.learn.nodes.inputs import (
 )
 from neolink.learn.nodes.points import condensed
 from neolink.learn.nodes.targets import Classes, is_known, quantities
-from neolink.parallel import Runner
+from neolink.parallel import Runner, one_blas_thread
 
 _TASKS = ("auto", "classify", "regress")
 _MOST_WHOLE_CLASSES = 30
@@ -79,7 +78,7 @@ class GraphFeatures(TransformerMixin, BaseEstimator):
         runner, rng = Runner(self.n_jobs), np.random.default_rng(self.random_state)
         nodes, rest = self._split(X)
         inputs = self._inputs(rest, getattr(y, "name", None), runner)
-        with threadpool_limits(1, "blas"):
+        with one_blas_thread:
             if y is None:
                 names, self.values_ = _unlabelled(inputs, rng)
             else:
