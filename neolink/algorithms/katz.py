@@ -10,9 +10,9 @@ import numpy as np
 import scipy.sparse as sp
 
 from neolink.algorithms.cycles import short_katz_of_links
-from neolink.algorithms.ranking import scores_at
 from neolink.algorithms.short_walks import short_walks
 from neolink.algorithms.spectral import spectral_radius
+from neolink.algorithms.walk_lists import walk_scores
 from neolink.algorithms.walks import Walk
 from neolink.errors import InputError
 from neolink.links import Adjacency, Links
@@ -36,7 +36,11 @@ class Katz(NamedTuple):
 
 
 def plan_katz(
-    links: Links, n_sources: int, beta: float | None, max_length: int | None, exact: bool | None
+    links: Links,
+    n_sources: int,
+    beta: float | None = None,
+    max_length: int | None = None,
+    exact: bool | None = None,
 ) -> Katz:
     """Choose β and the method, for pairs that have `n_sources` different sources."""
     if beta is None:
@@ -71,7 +75,7 @@ def katz_scores(
         return check_finite(scores, katz.beta)
     if katz.length is None:
         return _inverse(links, katz.beta)[source, target]
-    return check_finite(scores_at(katz_walk(links, katz), source, target, runner), katz.beta)
+    return check_finite(walk_scores(katz_walk(links, katz), source, target, runner), katz.beta)
 
 
 def katz_walk(links: Links, katz: Katz) -> Walk:

@@ -1,6 +1,6 @@
 """Each source's best targets by one classic score, with no training.
 
-The heuristics ignore weights and, apart from popularity, direction.
+Only Katz follows weights, and only it and popularity follow directions.
 """
 
 from collections.abc import Iterator
@@ -9,16 +9,22 @@ from typing import TypeAlias
 import numpy as np
 
 from neolink.algorithms.best_pairs import Lists, join
-from neolink.algorithms.matrix import LinkMatrix
+from neolink.algorithms.katz import katz_walk, plan_katz
 from neolink.algorithms.neighborhoods import neighbor_worth
 from neolink.algorithms.pair_groups import split_nodes
-from neolink.algorithms.perron import perron_pair
 from neolink.algorithms.popularity import Product, Queuer, queues
-from neolink.algorithms.walk_lists import Walker
+from neolink.algorithms.walk_lists import (
+    WORK_PER_PLACE,
+    Walker,
+    nobody,
+    walk_chunks,
+    walk_scores,
+    walk_work,
+)
 from neolink.algorithms.walks import UNBOUNDED, Walk
 from neolink.errors import unknown_name
-from neolink.links import Adjacency, Links, pair_ids, split_pair_ids
-from neolink.parallel import Runner, kernel
+from neolink.links import Adjacency, Links
+from neolink.parallel import Runner
 from neolink.rules import Rules
 
 HEURISTICS = (
@@ -38,7 +44,6 @@ WALK_BUDGET = 1e10  # links followed, over all sources
 Scorer: TypeAlias = Walk | Product
 Lister: TypeAlias = Walker | Queuer
 
-_WORK_PER_PLACE = 100
 _LEAST_STEP_VISITS = 1_000
 
 
@@ -61,8 +66,7 @@ def heuristic(links: Links, name: str, visits: int = STEP_VISITS) -> Scorer:
         case "adamic_adar" | "resource_allocation":
             return Walk(both, second, ones, neighbor_worth(degrees, name))
         case "katz":
-            beta = ones * 0.5 / (_undirected_radius(both) if len(links) else 1)
-            return Walk(both, np.ones(4), beta, beta, visits=visits)
+            return katz_walk(links, plan_katz(links, links.n))._replace(visits=visits)
         case "rooted_pagerank":
             return Walk(both, 0.25 * 0.75 ** np.arange(1, 7), per_link, per_link, visits=visits)
         case "rp3beta":
@@ -111,7 +115,7 @@ def stream_targets(
     linked = nobody(links.n) if include_linked else links.out
     k = min(k, links.n)
     if isinstance(scorer, Product):
-        chunks = split_nodes(sources, np.full(len(sources), _WORK_PER_PLACE * k))
+        chunks = split_nodes(sources, np.full(len(sources), WORK_PER_PLACE * k))
     else:
         chunks = walk_chunks(scorer, sources, k)
     return runner.map(lister(scorer, rules, linked).lists, (k,), chunks, "Ranking")
@@ -138,49 +142,4 @@ def scores_at(scorer: Scorer, source: np.ndarray, target: np.ndarray, runner: Ru
     """The score of each pair, at the cost of one walk from each different source."""
     if isinstance(scorer, Product):
         return scorer.start[source] * scorer.end[target]
-    n = len(scorer.start)
-    ids, place = np.unique(pair_ids(source, target), return_inverse=True)
-    asked = Adjacency.from_pairs(*split_pair_ids(ids), n)
-    none = np.zeros(n, bool)
-    no_lists = Rules(none, none, np.zeros(n, np.int32), nobody(n), nobody(n), none)
-    chunks = walk_chunks(scorer, np.flatnonzero(asked.degrees).astype(np.int32), 0)
-    answers = runner.map(Walker(scorer, no_lists, nobody(n), asked).answers, (), chunks, "Scoring")
-    return np.concatenate([np.zeros(0), *answers])[place]
-
-
-def nobody(n: int) -> Adjacency:
-    return Adjacency(np.zeros(n + 1, np.int64), np.zeros(0, np.int32))
-
-
-def walk_work(walk: Walk) -> np.ndarray:
-    """For each source, an upper bound on the links that its walk follows."""
-    most = min(len(walk.adjacency.indices), 2 * walk.visits)
-    paths = work = walk.adjacency.degrees
-    for _ in walk.steps[1:]:
-        paths = np.minimum(_row_sums(*walk.adjacency, paths), most)
-        work = work + paths
-    return work.astype(np.float64)
-
-
-def walk_chunks(walk: Walk, sources: np.ndarray, k: int) -> list[np.ndarray]:
-    if len(sources) == 1:  # One node's list should not pay for a pass over the graph.
-        return [sources]
-    return split_nodes(sources, walk_work(walk)[sources] + _WORK_PER_PLACE * k)
-
-
-def _undirected_radius(both: Adjacency) -> float:
-    n = len(both.degrees)
-    source = np.repeat(np.arange(n, dtype=np.int32), both.degrees)
-    matrix = LinkMatrix(n, source, both.indices, None, symmetric=True)
-    return perron_pair(matrix.keep(source < both.indices)).value
-
-
-@kernel
-def _row_sums(indptr: np.ndarray, indices: np.ndarray, values: np.ndarray) -> np.ndarray:
-    sums = np.empty(len(values), np.int64)
-    for node in range(len(values)):
-        total = 0
-        for entry in range(np.uint64(indptr[node]), np.uint64(indptr[node + 1])):
-            total += values[np.uint32(indices[entry])]
-        sums[node] = total
-    return sums
+    return walk_scores(scorer, source, target, runner)

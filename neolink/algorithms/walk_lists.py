@@ -10,11 +10,15 @@ import numpy as np
 from neolink.algorithms import selection, simd, walks
 from neolink.algorithms.best_pairs import Lists
 from neolink.algorithms.inlining import inlined, kernel_using
+from neolink.algorithms.pair_groups import split_nodes
 from neolink.algorithms.selection import SPARE_ROWS, take_best
 from neolink.algorithms.simd import FLOAT_LANES
 from neolink.algorithms.walks import EVERYWHERE, Trail, Walk, sum_from
-from neolink.links import Adjacency
+from neolink.links import Adjacency, pair_ids, split_pair_ids
+from neolink.parallel import Runner, kernel
 from neolink.rules import Rules
+
+WORK_PER_PLACE = 100
 
 
 class _Scratch(NamedTuple):
@@ -71,6 +75,49 @@ class Walker:
         if 2 * filled < len(targets):  # A view would keep the unused part alive.
             return lengths, targets[:filled].copy(), scores[:filled].copy()
         return lengths, targets[:filled], scores[:filled]
+
+
+def walk_scores(walk: Walk, source: np.ndarray, target: np.ndarray, runner: Runner) -> np.ndarray:
+    """The score of each pair, at the cost of one walk from each different source."""
+    n = len(walk.start)
+    ids, place = np.unique(pair_ids(source, target), return_inverse=True)
+    asked = Adjacency.from_pairs(*split_pair_ids(ids), n)
+    none = np.zeros(n, bool)
+    no_lists = Rules(none, none, np.zeros(n, np.int32), nobody(n), nobody(n), none)
+    chunks = walk_chunks(walk, np.flatnonzero(asked.degrees).astype(np.int32), 0)
+    answers = runner.map(Walker(walk, no_lists, nobody(n), asked).answers, (), chunks, "Scoring")
+    return np.concatenate([np.zeros(0), *answers])[place]
+
+
+def nobody(n: int) -> Adjacency:
+    return Adjacency(np.zeros(n + 1, np.int64), np.zeros(0, np.int32))
+
+
+def walk_work(walk: Walk) -> np.ndarray:
+    """For each source, an upper bound on the links that its walk follows."""
+    most = min(len(walk.adjacency.indices), 2 * walk.visits)
+    paths = work = walk.adjacency.degrees
+    for _ in walk.steps[1:]:
+        paths = np.minimum(_row_sums(*walk.adjacency, paths), most)
+        work = work + paths
+    return work.astype(np.float64)
+
+
+def walk_chunks(walk: Walk, sources: np.ndarray, k: int) -> list[np.ndarray]:
+    if len(sources) == 1:  # One node's list should not pay for a pass over the graph.
+        return [sources]
+    return split_nodes(sources, walk_work(walk)[sources] + WORK_PER_PLACE * k)
+
+
+@kernel
+def _row_sums(indptr: np.ndarray, indices: np.ndarray, values: np.ndarray) -> np.ndarray:
+    sums = np.empty(len(values), np.int64)
+    for node in range(len(values)):
+        total = 0
+        for entry in range(np.uint64(indptr[node]), np.uint64(indptr[node + 1])):
+            total += values[np.uint32(indices[entry])]
+        sums[node] = total
+    return sums
 
 
 @kernel_using(selection, simd, walks)

@@ -19,6 +19,7 @@ from neolink.learn.metrics import Estimate, Scored
 from neolink.learn.trial import Sample, Trial, choose_split
 from neolink.limits import MAX_BEST_PAIRS, MAX_K, check_count
 from neolink.links import pair_ids
+from neolink.pairs import plan_ranking
 from neolink.parallel import Runner
 
 _HEURISTIC_BUDGET = 2e9  # links followed by one heuristic, over all sources
@@ -144,8 +145,8 @@ def _model(trial: Trial, model: Any, deepest: int) -> _Method:
 
 def _heuristic(trial: Trial, name: str, runner: Runner) -> _Method:
     links, rules = trial.graph.links, trial.graph.rules
-    scorer = ranking.heuristic(links, name)
-    scorer, note = ranking.within_budget(scorer, trial.sources, _HEURISTIC_BUDGET)
+    scorer, attrs = plan_ranking(trial.graph, name, trial.sources, budget=_HEURISTIC_BUDGET)
+    note = attrs["approximated"].get(name, "")
 
     def lists(sources: np.ndarray, k: int) -> Iterable[Lists]:
         return ranking.stream_targets(

@@ -20,7 +20,7 @@ def test_heuristics_agree_with_dense_matrices(name):
     degrees = adjacency.sum(axis=1)
     step, beta = adjacency / degrees[:, None], 0.5 / np.linalg.eigvalsh(adjacency)[-1]
     expected = {
-        "katz": sum(power(beta * adjacency, length) for length in range(1, 5)),
+        "katz": np.linalg.inv(np.eye(40) - beta * nx.to_numpy_array(network)),
         "rooted_pagerank": sum(0.25 * power(0.75 * step, length) for length in range(1, 7)),
         "rp3beta": power(step, 3) / degrees**0.4,
         "popularity": np.tile(nx.to_numpy_array(network).sum(axis=0), (40, 1)),

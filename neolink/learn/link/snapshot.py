@@ -5,8 +5,8 @@ import scipy.sparse as sp
 
 from neolink.algorithms.components import components
 from neolink.algorithms.popularity import queues
-from neolink.algorithms.ranking import nobody
 from neolink.algorithms.spread import Gate, Hop
+from neolink.algorithms.walk_lists import nobody
 from neolink.learn.link.affinities import Affinities
 from neolink.learn.link.recipe import LONGEST_WALK, Recipe
 from neolink.learn.link.routes import link_matrices, opposite, outgoing, routes_along
