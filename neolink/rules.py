@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from neolink.ids import without
 from neolink.links import Adjacency, Links
 
 
@@ -34,6 +35,28 @@ class Rules(NamedTuple):
         """Whether the rules admit each pair."""
         allowed = self.sources[source] & self.targets[target] & (source != target)
         allowed &= self.tenant[source] == self.tenant[target]
-        if len(self.banned.indices) and len(source):
-            allowed &= ~self.banned.matrix(np.ones(len(self.banned.indices), bool))[source, target]
-        return allowed
+        return allowed & ~_holds(self.banned, source, target)
+
+    def sees(self, viewer: np.ndarray, node: np.ndarray) -> np.ndarray:
+        """Whether each viewer may see its node."""
+        shared = (self.tenant[viewer] == self.tenant[node]) & self.has_tenant[node]
+        return shared & ~_holds(self.blocked, viewer, node)
+
+    def seen_by(self, viewer: int, nodes: np.ndarray) -> np.ndarray:
+        """Those of the nodes that one viewer may see, at no cost that follows the graph's size."""
+        seen = (self.tenant[nodes] == self.tenant[viewer]) & self.has_tenant[nodes]
+        return without(nodes[seen], self.blocked.neighbors(viewer))
+
+    def inside_tenants(self, links: Links) -> Links:
+        """The links whose ends share a tenant: `links` itself, if all do."""
+        if self.has_tenant.all() and not self.tenant.any():
+            return links
+        source, target = links.events.source, links.events.target
+        inside = (self.tenant[source] == self.tenant[target]) & self.has_tenant[source]
+        return links if inside.all() else links.keep(inside)
+
+
+def _holds(pairs: Adjacency, source: np.ndarray, target: np.ndarray) -> np.ndarray:
+    if not (len(pairs.indices) and len(source)):
+        return np.zeros(len(source), bool)
+    return pairs.matrix(np.ones(len(pairs.indices), bool))[source, target]

@@ -6,8 +6,9 @@ end's list. So a pair costs its smaller degree, and hubs stay cheap.
 
 import numpy as np
 
-from neolink.algorithms import simd
+from neolink.algorithms import lookup, simd
 from neolink.algorithms.inlining import kernel_using
+from neolink.algorithms.lookup import is_linked
 from neolink.algorithms.pair_groups import Groups, map_pairs
 from neolink.links import Adjacency, Links
 from neolink.parallel import Runner
@@ -44,9 +45,78 @@ def overlaps(
     return columns
 
 
+def overlaps_without(
+    both: Adjacency, unseen: Adjacency, source: np.ndarray, target: np.ndarray
+) -> dict[str, np.ndarray]:
+    """All of `OVERLAPS` for each pair, in the graph that lacks its source's row of `unseen`."""
+    source, target = (np.require(end, np.int32, ["C", "W"]) for end in (source, target))
+    common, adamic_adar, allocation = _sum_seen(both, unseen, source, target)
+    either = sum(degrees_without(both, unseen, source, end) for end in (source, target)) - common
+    columns = common.astype(np.int64), common / np.maximum(either, 1), adamic_adar, allocation
+    return dict(zip(OVERLAPS, columns, strict=True))
+
+
+def degrees_without(
+    both: Adjacency, unseen: Adjacency, viewer: np.ndarray, node: np.ndarray
+) -> np.ndarray:
+    """Each node's degree in the graph that lacks its viewer's row of `unseen`."""
+    return _seen_degrees(
+        both, unseen, *(np.require(end, np.int32, ["C", "W"]) for end in (viewer, node))
+    )
+
+
 def preferential_attachment(links: Links, source: np.ndarray, target: np.ndarray) -> np.ndarray:
     degrees = links.both.degrees
     return degrees[source] * degrees[target]
+
+
+@kernel_using(lookup)
+def _row(rows: Adjacency, node: int) -> np.ndarray:
+    return rows.indices[rows.indptr[node] : rows.indptr[node + 1]]
+
+
+@kernel_using(lookup)
+def _seen_degree(both: Adjacency, unseen: Adjacency, viewer: int, node: int) -> int:
+    """The shorter of the two rows is looked up in the longer."""
+    degree = left = len(_row(both, node))
+    if degree < len(_row(unseen, viewer)):
+        for other in _row(both, node):
+            left -= is_linked(viewer, other, unseen)
+    else:
+        for other in _row(unseen, viewer):
+            left -= is_linked(node, other, both)
+    return left
+
+
+@kernel_using(lookup)
+def _seen_degrees(
+    both: Adjacency, unseen: Adjacency, viewer: np.ndarray, node: np.ndarray
+) -> np.ndarray:
+    degrees = np.empty(len(node), np.int64)
+    for pair in range(len(node)):
+        degrees[pair] = _seen_degree(both, unseen, viewer[pair], node[pair])
+    return degrees
+
+
+@kernel_using(lookup)
+def _sum_seen(
+    both: Adjacency, unseen: Adjacency, source: np.ndarray, target: np.ndarray
+) -> np.ndarray:
+    """Rows of common neighbours, Adamic-Adar and resource allocation."""
+    sums = np.zeros((3, len(source)))
+    for pair, viewer in enumerate(source):
+        quiet, busy = viewer, target[pair]
+        if is_linked(viewer, busy, unseen):
+            continue
+        if len(_row(both, quiet)) > len(_row(both, busy)):
+            quiet, busy = busy, quiet
+        for node in _row(both, quiet):
+            if is_linked(busy, node, both) and not is_linked(viewer, node, unseen):
+                degree = _seen_degree(both, unseen, viewer, node)
+                sums[0, pair] += 1
+                sums[1, pair] += 1 / np.log(degree)
+                sums[2, pair] += 1 / degree
+    return sums
 
 
 @kernel_using(simd)

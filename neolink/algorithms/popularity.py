@@ -25,14 +25,14 @@ class Product(NamedTuple):
 class Queuer(NamedTuple):
     """A product with its `queues`, and the rules of its lists, which leave out `linked`."""
 
-    product: Product
+    scorer: Product
     queue: Adjacency
     rules: Rules
     linked: Adjacency
 
     def lists(self, k: int, sources: np.ndarray) -> Lists:
         """Each source's best `k` targets."""
-        start, end = self.product
+        start, end = self.scorer
         sources = sources[start[sources] > 0]
         lengths, target = first_allowed(self.queue, self.rules, self.linked, sources, k)
         source = np.repeat(sources, lengths)

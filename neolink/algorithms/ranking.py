@@ -54,8 +54,13 @@ def lister(scorer: Scorer, rules: Rules, linked: Adjacency) -> Lister:
     return Walker(scorer, rules, linked, nobody(len(rules.tenant)))
 
 
-def heuristic(links: Links, name: str, visits: int = STEP_VISITS) -> Scorer:
-    """A score by name. One that looks past two hops follows about `visits` links in each step."""
+def heuristic(
+    links: Links, name: str, visits: int = STEP_VISITS, exact: bool | None = None
+) -> Scorer:
+    """A score by name. One that looks past two hops follows about `visits` links in each step.
+
+    `exact` is as for `plan_katz`.
+    """
     both, ones = links.both, np.ones(links.n)
     degrees = both.degrees.astype(np.float64)
     per_link = 1 / np.maximum(degrees, 1)
@@ -66,7 +71,7 @@ def heuristic(links: Links, name: str, visits: int = STEP_VISITS) -> Scorer:
         case "adamic_adar" | "resource_allocation":
             return Walk(both, second, ones, neighbor_worth(degrees, name))
         case "katz":
-            return katz_walk(links, plan_katz(links, links.n))._replace(visits=visits)
+            return katz_walk(links, plan_katz(links, links.n, exact=exact))._replace(visits=visits)
         case "rooted_pagerank":
             return Walk(both, 0.25 * 0.75 ** np.arange(1, 7), per_link, per_link, visits=visits)
         case "rp3beta":

@@ -156,6 +156,8 @@ def look_up(vectors: Vectors, wanted: Adjacency, slots: np.ndarray) -> np.ndarra
     entries = np.zeros(count + 1, np.int64)  # The last place takes every miss.
     for row in range(len(wanted.indptr) - 1):
         first = wanted.indptr[row]
+        if first == wanted.indptr[row + 1]:
+            continue
         for place in range(first, wanted.indptr[row + 1]):
             slots[wanted.indices[place]] = base + place
         for entry in range(vectors.indptr[row], vectors.indptr[row + 1]):
@@ -181,6 +183,8 @@ def pull(
     found = np.zeros((5, len(wanted.indices)), np.float32)
     met = np.empty(cap + 1, np.uint64)
     for row in range(len(wanted.indptr) - 1):
+        if wanted.indptr[row] == wanted.indptr[row + 1]:
+            continue
         first_slot = base + vectors.indptr[row]
         for entry in range(vectors.indptr[row], vectors.indptr[row + 1]):
             slots[np.uint32(vectors.nodes[np.uint64(entry)])] = base + entry
@@ -229,7 +233,8 @@ def strongest(
 ) -> np.ndarray:
     """In each row, the `count` entries that pass the gate with the largest value x `factor[node]`.
 
-    Values within about 5% of the cut count as equal, which spares a sort.
+    Values within about 5% of the cut count as equal, which spares a sort. A row whose source
+    is -1 is skipped.
     """
     longest = 0
     for row in range(len(sources)):
@@ -240,6 +245,8 @@ def strongest(
     chosen = np.empty(min(len(vectors.nodes), count * len(sources)), np.int64)
     end = 0
     for row in range(len(sources)):
+        if sources[row] < 0:
+            continue
         first, length = vectors.indptr[row], vectors.indptr[row + 1] - vectors.indptr[row]
         mark, tenant = _bar(gate, sources[row], slots), gate.tenant[sources[row]]
         top = 0

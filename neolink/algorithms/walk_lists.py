@@ -42,7 +42,7 @@ class Walker:
     """
 
     def __init__(self, walk: Walk, rules: Rules, linked: Adjacency, asked: Adjacency):
-        self._given = walk, rules, linked, asked
+        self.scorer, self._given = walk, (walk, rules, linked, asked)
         self._restricted = bool(rules.tenant.any() or not rules.targets.all())
         self._idle: list[_Scratch] = []
 

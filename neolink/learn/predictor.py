@@ -100,7 +100,7 @@ class LinkPredictor:
             return server.lists(rows, min(k, _DEEPEST_LIST_FOR_BEST_PAIRS), runner)
 
         best = _at_least([best_pairs(lists, rows, n, graph.kind == "undirected")], min_score)
-        return suggestion_table(graph, best, np.arange(1, len(best[0]) + 1), runner)
+        return _table(graph, server, best, np.arange(1, len(best[0]) + 1), runner)
 
     def suggest_batches(
         self,
@@ -120,7 +120,7 @@ class LinkPredictor:
         def parts() -> Iterator[tuple[pd.Index, pd.DataFrame]]:
             for asked, chunks in in_batches(server.lists(rows, k, runner), rows, graph.n_nodes):
                 lists = _at_least(chunks, min_score)
-                table = suggestion_table(graph, lists, ranks(lists[0]), runner)
+                table = _table(graph, server, lists, ranks(lists[0]), runner)
                 yield graph.keys.index[asked], table
 
         return parts()
@@ -136,7 +136,10 @@ class LinkPredictor:
         server, runner = self._server(graph), self._runner()
         source, target = graph.keys.pair_rows(pairs)
         score = self.score_rows(graph, source, target)
-        return explanation(graph, source, target, score, server.features(source, target, runner))
+        features = server.features(source, target, runner)
+        return explanation(
+            graph.keys, server.sight, server.snapshot, (source, target, score), features
+        )
 
     def save(self, path: FilePath) -> None:
         """Write the model whole or not at all. The file holds no keys and no code."""
@@ -229,8 +232,16 @@ class LinkPredictor:
                     graph.links, graph.rules, affinities, self._recipe, self._runner()
                 )
             snapshot.admit(graph.links, linked)
-            servers[linked] = Server(graph.links, snapshot, self._fitted.ranker)
+            servers[linked] = Server(graph.links, graph.rules, snapshot, self._fitted.ranker)
         return servers[linked]
+
+
+def _table(
+    graph: Graph, server: Server, rows: Lists, rank: np.ndarray, runner: Runner
+) -> pd.DataFrame:
+    return suggestion_table(
+        graph.keys, server.sight, server.seen_reasons(rows, runner), rank, runner
+    )
 
 
 def _at_least(chunks: list[Lists], min_score: float) -> Lists:

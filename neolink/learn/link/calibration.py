@@ -1,5 +1,6 @@
 """From margins to probabilities, learned on links that the scorer never saw."""
 
+from bisect import bisect_left
 from typing import NamedTuple
 
 import numpy as np
@@ -8,17 +9,25 @@ from scipy.special import expit, log_expit, logit
 from neolink.learn.link.folds import CHECK_SHARE, HIDDEN_SHARE
 from neolink.learn.link.network import Scaling
 
+HEAD = 15  # the places of a list that the curve is fitted to
+
 _LEAST_HITS = 5
 _HITS_PER_KNOT = 200
 _MOST_KNOTS = 16
 _LEAST_SLOPE = 0.02  # Even a useless scorer keeps its order.
 _BEND = 6
 _PENALTY = 10.0
+_STRETCHES = np.geomspace(1 / 4, 256, 61)
+_PRIOR_HITS = 5
 
 
 class Calibration(NamedTuple):
     """Log-odds are a rising curve of `slope` x margin plus a level for the source, so a source's
-    list keeps its order. The level is linear in its `scaling`-squashed descriptors."""
+    list keeps its order. The level is linear in its `scaling`-squashed descriptors.
+
+    Below a list's knee, the margin of its last place in the `HEAD`, margins fall `stretch` times
+    as fast: the head alone cannot tell how soon a list runs dry.
+    """
 
     slope: np.ndarray
     gain: np.ndarray
@@ -27,6 +36,7 @@ class Calibration(NamedTuple):
     level: np.ndarray
     knots: np.ndarray
     log_odds: np.ndarray
+    stretch: np.ndarray
     at_random: np.ndarray  # whether links were hidden at random rather than by time
 
     @classmethod
@@ -34,17 +44,24 @@ class Calibration(NamedTuple):
         """With nothing to learn from: a margin of 0 has a chance of one in ten."""
         unused = np.zeros(descriptors, np.float32)
         knot, log_odds = np.zeros(1), logit([0.1])
-        return cls(np.ones(1), unused, unused, unused, unused, knot, log_odds, np.array(False))
+        one = np.ones(1)
+        return cls(one, unused, unused, unused, unused, knot, log_odds, one, np.array(False))
 
     def levels(self, descriptors: np.ndarray) -> np.ndarray:
         inputs = Scaling(self.gain, self.centre, self.spread).apply(descriptors)
         # Not a matrix product, whose last bits depend on the size of the batch.
         return np.cumsum(inputs * self.level[:, None], axis=0, dtype=np.float64)[-1]
 
-    def chances(self, margins: np.ndarray, levels: np.ndarray | float) -> np.ndarray:
-        raw = self.slope * margins + levels
+    def chances(self, margins: np.ndarray, knees: np.ndarray, levels: np.ndarray) -> np.ndarray:
+        return self.from_log_odds(self.rehearsal_log_odds(margins, knees, levels))
+
+    def rehearsal_log_odds(
+        self, margins: np.ndarray, knees: np.ndarray, levels: np.ndarray
+    ) -> np.ndarray:
+        stretched = np.where(margins < knees, knees + self.stretch * (margins - knees), margins)
+        raw = self.slope * stretched + levels
         beyond = raw - np.clip(raw, self.knots[0], self.knots[-1])
-        return self.from_log_odds(np.interp(raw, self.knots, self.log_odds) + beyond)
+        return np.interp(raw, self.knots, self.log_odds) + beyond
 
     def from_log_odds(self, log_odds: np.ndarray, hidden_share: float = CHECK_SHARE) -> np.ndarray:
         """From the log-odds that a pair is a hidden link of a rehearsal.
@@ -83,6 +100,28 @@ def calibrate(
     raw = fitted.slope * margins + fitted.levels(descriptors)
     knots, log_odds = _curve(raw, hits, weights)
     return fitted._replace(knots=knots, log_odds=log_odds)
+
+
+def with_stretch(
+    fitted: Calibration,
+    margins: np.ndarray,
+    knees: np.ndarray,
+    levels: np.ndarray,
+    hits: np.ndarray,
+    weights: np.ndarray,
+) -> Calibration:
+    """With the stretch at which the given pairs, from below the head, expect their hits."""
+    if not len(hits):
+        return fitted
+    weights = weights / (weights[hits] if hits.any() else weights).mean()
+
+    def expected(stretch: float) -> float:
+        trial = fitted._replace(stretch=np.array([stretch]))
+        return weights @ expit(trial.rehearsal_log_odds(margins, knees, levels))
+
+    wanted = expected(1) * (weights @ hits + _PRIOR_HITS) / (expected(1) + _PRIOR_HITS)
+    place = bisect_left(_STRETCHES[:-1], -wanted, key=lambda stretch: -expected(stretch))
+    return fitted._replace(stretch=_STRETCHES[[place]])
 
 
 def _logistic(inputs: np.ndarray, hits: np.ndarray, weights: np.ndarray) -> np.ndarray:

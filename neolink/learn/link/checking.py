@@ -7,12 +7,12 @@ from typing import NamedTuple
 import numpy as np
 
 from neolink.algorithms import ranking
-from neolink.algorithms.best_pairs import Lists, join
+from neolink.algorithms.best_pairs import Lists, join, ranks
 from neolink.algorithms.lookup import are_linked
 from neolink.learn.link import search
-from neolink.learn.link.calibration import calibrate
+from neolink.learn.link.calibration import HEAD, calibrate, with_stretch
 from neolink.learn.link.folds import Fold, sample
-from neolink.learn.link.ranker import Ranker, best_first, plain_lister
+from neolink.learn.link.ranker import Ranker, best_first, knees, plain_lister
 from neolink.learn.link.scorers import Untrained
 from neolink.learn.link.snapshot import Snapshot
 from neolink.learn.metrics import list_metrics
@@ -22,14 +22,16 @@ from neolink.parallel import Runner
 K = 10
 MODEL = "model"
 
-_CALIBRATED_DEPTH = 15
 _RIVAL_SOURCES = 600
 _IDLE_SOURCES = 2_400
+_ENOUGH_LISTS = 100  # to compare plain scores on
+_RARE_HITS = 0.02  # an NDCG at which a sample of lists holds only a few hits
 
 
 @dataclass(frozen=True)
 class Quality:
-    """NDCG@10 over `lists` whose source had a link to find. None if nothing was learned."""
+    """NDCG@10 over `lists` whose source had a link to find. `model` is None if nothing was
+    learned, and `heuristic_ndcg` too if the lists were too few to compare anything."""
 
     split: str
     lists: int
@@ -41,11 +43,19 @@ class Quality:
 
     def __str__(self) -> str:
         note = "" if self.calibrated else " Scores order the lists, but are not probabilities."
-        if self.model is None or self.heuristic_ndcg is None:
+        if self.heuristic_ndcg is None:
             return f"Too few links to learn from, so the lists follow {self.ranked_by}.{note}"
+        if self.model is None:
+            return (
+                f"The model found no pattern to learn, so the lists follow {self.ranked_by}, which "
+                f"no plain score clearly beats: NDCG@{K} is {self.heuristic_ndcg:.4f} "
+                f"({self.lists:,} lists, {self.split}).{note}"
+            )
         verdict = "" if self.ranked_by == MODEL else f" The lists follow {self.ranked_by}."
         if self.ranked_by == MODEL and self.model < self.heuristic_ndcg:
             verdict = " That gap is within the noise, so the lists follow the model."
+        if self.ranked_by != MODEL and self.model > self.heuristic_ndcg:
+            verdict = f" That gap is within the noise, so the lists follow {self.ranked_by}."
         return (
             f"NDCG@{K} is {self.model:.3f} for the model and {self.heuristic_ndcg:.3f} for the "
             f"best plain score, {self.heuristic} ({self.lists:,} lists, {self.split})."
@@ -77,23 +87,30 @@ def check(
         for fold, snapshot in staged
     ]
     quality = Quality(checks[0].fold.split.description, sum(len(each.judged) for each in checks))
-    if isinstance(ranker.scorer, Untrained) or quality.lists == 0:
-        ranker = replace(ranker, heuristic=quality.ranked_by)
-        lists = [_lists(ranker, each, runner) for each in checks]
-    else:
+    whole = [each._replace(judged=_linked_sources(each.fold)) for each in checks]
+    lists: list[Lists] = []
+    if quality.lists and not isinstance(ranker.scorer, Untrained):
         lists = [_lists(ranker, each, runner) for each in checks]
         quality = _compare(quality, checks, lists, ranking.HEURISTICS, runner)
-        # One of eight often leads a small sample by luck, so it must lead on all sources too.
-        whole = [each._replace(judged=_linked_sources(each.fold)) for each in checks]
-        if quality.ranked_by != MODEL and sum(len(each.judged) for each in whole) > quality.lists:
+        if max(quality.model or 0, quality.heuristic_ndcg or 0) < _RARE_HITS:
+            quality = _compare_rare(quality, whole, lists, runner)
+        elif quality.ranked_by != MODEL and sum(len(each.judged) for each in whole) > quality.lists:
+            # One of eight often leads a small sample by luck, so it must lead on all sources too.
             quality = _compare(quality, whole, lists, [quality.ranked_by], runner)
-        if quality.ranked_by != MODEL:
-            ranker = replace(ranker, heuristic=quality.ranked_by)
-            lists = [_lists(ranker, each, runner) for each in checks]
+    elif quality.lists >= _ENOUGH_LISTS:
+        quality = _compare_rare(quality, whole, lists, runner)
+    if quality.ranked_by != MODEL:
+        ranker = replace(ranker, heuristic=quality.ranked_by)
+        lists = [_lists(ranker, each, runner) for each in checks]
     if filled := [rows for rows in lists if len(rows[0])]:
-        _, _, margins, hits, weights, descriptors = join(filled)
-        fitted = calibrate(margins, descriptors.T, hits, weights, not checks[0].fold.over_time)
+        _, _, margins, hits, weights, descriptors, knee, head = join(filled)
+        at_random, rest = not checks[0].fold.over_time, ~head
+        fitted = calibrate(margins[head], descriptors[head].T, hits[head], weights[head], at_random)
         if fitted is not None:
+            levels = fitted.levels(descriptors[rest].T)
+            fitted = with_stretch(
+                fitted, margins[rest], knee[rest], levels, hits[rest], weights[rest]
+            )
             return replace(ranker, calibration=fitted), replace(quality, calibrated=True)
     return ranker, quality
 
@@ -105,19 +122,50 @@ def _compare(
     names: Sequence[str],
     runner: Runner,
 ) -> Quality:
-    ours = _ndcg(checks, lists)
-    found = Runner(runner.threads).map(_rival_ndcg, (checks,), names, "")
-    rivals = dict(zip(names, found, strict=True))
+    ours, rivals = _ndcg(checks, lists), _rivals(checks, names, runner)
     best = max(rivals, key=lambda name: rivals[name].mean())
-    lead = rivals[best] - ours
     return replace(
         quality,
         lists=len(ours),
         model=float(ours.mean()),
         heuristic=best,
         heuristic_ndcg=float(rivals[best].mean()),
-        ranked_by=best if lead.mean() > lead.std() / np.sqrt(len(lead)) else MODEL,
+        ranked_by=best if _leads(rivals[best], ours, 1) else MODEL,
     )
+
+
+def _compare_rare(
+    quality: Quality, checks: list[_Checked], lists: list[Lists], runner: Runner
+) -> Quality:
+    """Where hardly any link is found, neighbourhoods say little and luck picks the leader. So the
+    lists follow popularity, which also costs the least, unless something clearly beats it."""
+    rivals = _rivals(checks, ranking.HEURISTICS, runner)
+    best = max(rivals, key=lambda name: rivals[name].mean())
+    best = best if _leads(rivals[best], rivals["popularity"], 2) else "popularity"
+    theirs = rivals[best]
+    quality = replace(
+        quality,
+        lists=len(theirs),
+        heuristic=best,
+        heuristic_ndcg=float(theirs.mean()),
+        ranked_by=best,
+    )
+    if not lists:
+        return quality
+    ours = _ndcg(checks, lists)
+    return replace(
+        quality, model=float(ours.mean()), ranked_by=MODEL if _leads(ours, theirs, 1) else best
+    )
+
+
+def _leads(ours: np.ndarray, theirs: np.ndarray, standard_errors: float) -> bool:
+    lead = ours - theirs
+    return bool(lead.mean() > standard_errors * lead.std() / np.sqrt(len(lead)))
+
+
+def _rivals(checks: list[_Checked], names: Sequence[str], runner: Runner) -> dict[str, np.ndarray]:
+    found = Runner(runner.threads).map(_rival_ndcg, (checks,), names, "")
+    return dict(zip(names, found, strict=True))
 
 
 def _ndcg(checks: list[_Checked], lists: list[Lists]) -> np.ndarray:
@@ -162,21 +210,23 @@ def _checked_chunk(
     weight: np.ndarray,
     sources: np.ndarray,
 ) -> Lists:
-    """Source, target, margin, hit, weight and descriptors of the top of each list."""
+    """Source, target, margin, hit, weight, descriptors and knee of each shortlist, best first, and
+    whether each pair is in its list's head."""
     depth, parts = snapshot.recipe.depth, []
     for walks in search.batches(snapshot, sources, depth):
-        found, margins, descriptors = ranker.score(walks, plain, depth)
+        found, margins, descriptors, *_ = ranker.score(walks, plain)
         pairs = found.pairs
-        best = best_first(pairs, margins, _CALIBRATED_DEPTH)
+        best = best_first(pairs, margins)
         source, target = pairs.source[best], pairs.target[best]
         hits, described = are_linked(source, target, hidden), descriptors.T[pairs.row[best]]
-        parts.append((source, target, margins[best], hits, weight[source], described))
+        knee, head = knees(pairs, margins, best)[pairs.row], ranks(pairs.row) <= HEAD
+        parts.append((source, target, margins[best], hits, weight[source], described, knee, head))
     return join(parts)
 
 
 def _rival_ndcg(checks: list[_Checked], name: str) -> np.ndarray:
-    lists = [
-        plain_lister(fold.split.visible.links, snapshot, name).lists(K, judged)
-        for fold, snapshot, judged, _, _ in checks
-    ]
+    lists = []
+    for fold, snapshot, judged, _, _ in checks:
+        scorer = ranking.heuristic(fold.split.visible.links, name, exact=False)
+        lists.append(plain_lister(snapshot, scorer).lists(K, judged))
     return _ndcg(checks, lists)

@@ -15,7 +15,6 @@ from neolink.learn.splits import (
     random_description,
     time_cut,
 )
-from neolink.rules import Rules
 
 HIDDEN_SHARE = 0.1
 # A check hides less, so that its lists look more like the real ones and calibrate them better.
@@ -46,9 +45,7 @@ class Fold(NamedTuple):
 def rehearsals(
     graph: Graph, recipe: Recipe, rng: np.random.Generator, checks: int = _MOST_CHECK_FOLDS
 ) -> list[Fold]:
-    """Only tenants narrow what is learned: other rules would just leave fewer examples."""
-    default, tenant = Rules.default(graph.links), graph.rules.tenant
-    graph = replace(graph, rules=default._replace(tenant=tenant))
+    graph = replace(graph, rules=recipe.learned_rules(graph.links, graph.rules))
     affordable = _EVENTS_IN_ALL_FOLDS // max(len(graph.links.events.source), 1)
     most = min(max(affordable, 2), _MOST_FOLDS)
     if recipe.dated:

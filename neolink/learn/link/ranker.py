@@ -1,4 +1,4 @@
-"""The fitted ranker: each source's list, with probabilities and the basis of each entry."""
+"""The fitted ranker: each source's shortlist, and its share of the chance for each entry."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -6,13 +6,12 @@ from typing import NamedTuple
 import numpy as np
 
 from neolink.algorithms import ranking
-from neolink.algorithms.best_pairs import join, ranks
+from neolink.algorithms.best_pairs import ranks
 from neolink.algorithms.popularity import Product
 from neolink.ids import distinct
 from neolink.learn.link import search
-from neolink.learn.link.calibration import Calibration
+from neolink.learn.link.calibration import HEAD, Calibration
 from neolink.learn.link.features import Features, all_features
-from neolink.learn.link.reasons import basis_and_paths
 from neolink.learn.link.scorers import Scorer, UsersOwn
 from neolink.learn.link.search import Described
 from neolink.learn.link.snapshot import Snapshot
@@ -43,6 +42,8 @@ class Scored(NamedTuple):
     found: Described
     margins: np.ndarray
     descriptors: np.ndarray  # of each source, for calibration
+    normaliser: np.ndarray  # of each source: what was taken off its margins
+    only_plain: np.ndarray  # of each source: whether the plain score filled its shortlist
 
 
 @dataclass(frozen=True)
@@ -56,74 +57,71 @@ class Ranker:
     heuristic: str | None = None
 
     def plain(self, links: Links, snapshot: Snapshot) -> ranking.Lister | None:
-        return None if self.heuristic is None else plain_lister(links, snapshot, self.heuristic)
+        if self.heuristic is None:
+            return None
+        return plain_lister(snapshot, ranking.heuristic(links, self.heuristic))
 
-    def score(self, walks: Walks, plain: ranking.Lister | None, depth: int) -> Scored:
-        found = search.shortlist(walks, self.screen, depth)
+    def score(self, walks: Walks, plain: ranking.Lister | None) -> Scored:
         if plain is None:
-            margins = self._margins(found)
+            found = search.shortlist(walks, self.screen)
+            margins, only_plain = self.margins(found.features), np.zeros(len(walks.sources), bool)
         else:
-            source, target, value = plain.lists(depth, walks.sources)
-            listed = pair_ids(np.searchsorted(walks.sources, source), target)
-            pairs = walks.pairs(distinct(listed, found.pairs.ids))
-            found = Described(pairs, all_features(walks, pairs))
-            margins = self._below(found, listed, np.log(value))
+            found, margins, only_plain = self._plain_first(walks, plain)
         pairs = found.pairs
         margins = margins - pairs.for_each(best := pairs.maxima(margins))
         spread = np.log(np.maximum(np.bincount(pairs.row, np.exp(margins), len(best)), 1))
         descriptors = _descriptors(found.features, pairs, spread)
-        return Scored(found, margins - pairs.for_each(spread), descriptors)
+        return Scored(
+            found, margins - pairs.for_each(spread), descriptors, best + spread, only_plain
+        )
 
-    def _margins(self, found: Described) -> np.ndarray:
-        margins = self.scorer.margins(found.features).astype(np.float64)
+    def margins(self, features: Features) -> np.ndarray:
+        margins = self.scorer.margins(features).astype(np.float64)
         if isinstance(self.scorer, UsersOwn):  # Neighbours and trees tie a lot.
-            margins += 0.02 * self.screen.margins(found.features)
+            margins += 0.02 * self.screen.margins(features)
         return margins
 
-    def _below(self, found: Described, listed: np.ndarray, values: np.ndarray) -> np.ndarray:
-        """The heuristic's values where it has them, and the scorer's order below those."""
-        pairs, places = found.pairs, np.searchsorted(found.pairs.ids, listed)
-        lowest = np.full(len(pairs.lists.degrees), values.max(initial=0))
-        np.minimum.at(lowest, pairs.row[places], values)
-        margins = self._margins(found)
+    def _plain_first(
+        self, walks: Walks, plain: ranking.Lister
+    ) -> tuple[Described, np.ndarray, np.ndarray]:
+        """The plain score's best and, where those are too few, the scorer's order below them."""
+        depth, count = walks.snapshot.recipe.depth, len(walks.sources)
+        source, target, value = plain.lists(depth, walks.sources)
+        row = np.searchsorted(walks.sources, source)
+        listed, full = pair_ids(row, target), np.bincount(row, minlength=count) == depth
+        filling = (
+            []
+            if full.all()
+            else [search.shortlist(walks, self.screen, np.flatnonzero(~full)).pairs.ids]
+        )
+        pairs = walks.pairs(distinct(listed, *filling))
+        features = all_features(walks, pairs)
+        lowest = np.where(np.bincount(row, minlength=count), np.inf, 0)
+        np.minimum.at(lowest, row, np.log(value))
+        margins = self.margins(features) if filling else np.zeros(len(pairs.row))
         margins += pairs.for_each(lowest - 1 - pairs.maxima(margins))
-        margins[places] = values
-        return margins
+        margins[np.searchsorted(pairs.ids, listed)] = np.log(value)
+        return Described(pairs, features), margins, full
 
 
-def plain_lister(links: Links, snapshot: Snapshot, name: str) -> ranking.Lister:
+def plain_lister(snapshot: Snapshot, scorer: ranking.Scorer) -> ranking.Lister:
     """A plain score that, like the model, spends bounded work on each source."""
-    scorer = ranking.heuristic(links, name)
     if not isinstance(scorer, Product):
-        scorer = scorer._replace(visits=2 * snapshot.recipe.visits // (len(scorer.steps) - 1))
+        later_steps = max(len(scorer.steps) - 1, 1)
+        scorer = scorer._replace(visits=2 * snapshot.recipe.visits // later_steps)
     return ranking.lister(scorer, snapshot.rules, snapshot.linked)
 
 
-def rank_chunk(
-    snapshot: Snapshot, ranker: Ranker, plain: ranking.Lister | None, k: int, sources: np.ndarray
-) -> tuple[np.ndarray, ...]:
-    """Source, target, probability, basis and paths of each source's best `k`, best first."""
-    depth, parts = depth_for(snapshot, k), []
-    for walks in search.batches(snapshot, sources, depth):
-        found, margins, descriptors = ranker.score(walks, plain, depth)
-        pairs, calibration = found.pairs, ranker.calibration
-        best = best_first(pairs, margins, k)
-        chances = calibration.chances(
-            margins[best], calibration.levels(descriptors)[pairs.row[best]]
-        )
-        reasons = basis_and_paths(found.features.at(best))
-        parts.append((pairs.source[best], pairs.target[best], chances, *reasons))
-    return join(parts)
+def best_first(pairs: Pairs, margins: np.ndarray) -> np.ndarray:
+    """The places of the pairs, by source and then best first. Ties go to the lower target."""
+    return np.lexsort((-margins, pairs.row))
 
 
-def depth_for(snapshot: Snapshot, k: int) -> int:
-    return max(snapshot.recipe.depth, min(k, snapshot.n))
-
-
-def best_first(pairs: Pairs, margins: np.ndarray, k: int) -> np.ndarray:
-    """The places of each source's best `k` pairs. Ties go to the lower target."""
-    order = np.lexsort((-margins, pairs.row))
-    return order[ranks(pairs.row) <= k]
+def knees(pairs: Pairs, margins: np.ndarray, order: np.ndarray) -> np.ndarray:
+    """For each source, the least margin in the head of its list. `order` is `best_first`."""
+    least, head = np.zeros(len(pairs.lists.degrees)), order[ranks(pairs.row) <= HEAD]
+    np.minimum.at(least, pairs.row[head], margins[head])
+    return least
 
 
 def _descriptors(features: Features, pairs: Pairs, spread: np.ndarray) -> np.ndarray:

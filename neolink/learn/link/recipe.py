@@ -6,6 +6,8 @@ import numpy as np
 
 from neolink.errors import InputError
 from neolink.graph import Graph
+from neolink.links import Links
+from neolink.rules import Rules
 
 LONGEST_WALK = 8
 
@@ -30,6 +32,8 @@ class Recipe:
     twins: int  # how many similar nodes are noted for each node
     tight: bool  # whether walks also favour links whose ends share many neighbours
     depth: int  # the length of a shortlist
+    lifted: bool  # whether a shortlist's last places are kept near the screen's cut
+    by_tenant: bool  # whether candidates are sought, and scores normalised, inside each tenant
 
     @classmethod
     def of(cls, graph: Graph, attributes: tuple[str, ...], include_linked: bool) -> "Recipe":
@@ -38,6 +42,10 @@ class Recipe:
         sparse = 2 * len(links) < _SPARSE_DEGREE * linked
         lean = (links.n_users or linked) > _MOST_SOURCES_IN_DEPTH
         repeated = bool(len(links) and np.ptp(links.repeats))
+        tenant = graph.rules.tenant
+        inside = (
+            np.count_nonzero(tenant[links.source] == tenant[links.target]) if tenant.any() else 0
+        )
         return cls(
             kind=graph.kind,
             dated=links.time is not None,
@@ -51,7 +59,15 @@ class Recipe:
             twins=20 if lean else 50,
             tight=graph.kind == "undirected" and not lean,
             depth=30 if lean else 80 if links.time is not None else 50,
+            lifted=True,
+            by_tenant=bool(2 * inside > len(links)),
         )
+
+    def learned_rules(self, links: Links, rules: Rules) -> Rules:
+        """Tenants that hold most of the links are graphs of their own. Any other rule only removes
+        pairs, and would leave fewer examples to learn from."""
+        default = Rules.default(links)
+        return default._replace(tenant=rules.tenant) if self.by_tenant else default
 
     def check(self, graph: Graph, attributes: tuple[str, ...]) -> None:
         """Refuse a graph of another kind, or one that lacks what the model learned from."""

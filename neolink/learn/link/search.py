@@ -10,6 +10,7 @@ from neolink.learn.link.features import Features, dear_scores, quick_features
 from neolink.learn.link.scorers import Scorer
 from neolink.learn.link.snapshot import Snapshot
 from neolink.learn.link.walks import Pairs, Walks
+from neolink.links import Adjacency
 from neolink.parallel import split_by_work
 
 # A batch's walks should fit the processor's cache, and a chunk should last about 0.2 s.
@@ -26,25 +27,30 @@ def source_chunks(sources: np.ndarray, places: np.ndarray | int) -> list[np.ndar
     return split_by_work(sources.astype(np.int32), places, _PLACES_PER_CHUNK)
 
 
-def batches(snapshot: Snapshot, sources: np.ndarray, places: np.ndarray | int) -> Iterator[Walks]:
+def batches(
+    snapshot: Snapshot,
+    sources: np.ndarray,
+    places: np.ndarray | int,
+    unseen: Adjacency | None = None,
+) -> Iterator[Walks]:
     slots = scratch(snapshot.size)
     for batch in split_by_work(sources, places, _PLACES_PER_BATCH):
-        yield Walks(snapshot, batch, slots)
+        yield Walks(snapshot, batch, slots, unseen)
 
 
-def pool(walks: Walks, depth: int) -> Described:
+def pool(walks: Walks, rows: np.ndarray | None = None) -> Described:
     """All the candidates, with the quick features."""
-    pairs = walks.candidates(depth)
+    pairs = walks.candidates(walks.snapshot.recipe.depth, rows)
     return Described(pairs, quick_features(walks, pairs))
 
 
-def shortlist(walks: Walks, screen: Scorer, depth: int) -> Described:
-    """Each source's `depth` most promising candidates, with every feature."""
-    found = pool(walks, depth)
+def shortlist(walks: Walks, screen: Scorer, rows: np.ndarray | None = None) -> Described:
+    """The most promising candidates of each source, or of `rows`, with every feature."""
+    found = pool(walks, rows)
     margins = screen.margins(found.features)
     gaps = margins - found.pairs.for_each(found.pairs.maxima(margins))
     odds = Vectors(*found.pairs.lists, np.exp(np.maximum(gaps, -80))[:, None])
-    snapshot = walks.snapshot
+    snapshot, depth = walks.snapshot, walks.snapshot.recipe.depth
     kept = strongest(odds, 0, snapshot.ones, depth, snapshot.anyone, walks.sources, walks.slots)
     pairs = walks.pairs(found.pairs.ids[kept])
     return Described(pairs, found.features.at(kept).joined(dear_scores(walks, pairs)))

@@ -1,36 +1,40 @@
-"""A fitted model joined to one graph: lists, and the scores and features of given pairs."""
+"""A fitted model joined to one graph: lists, and the scores and reasons of given pairs."""
 
 from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from neolink.algorithms import ranking
-from neolink.algorithms.best_pairs import Lists
+from neolink.algorithms.best_pairs import Lists, join
 from neolink.ids import distinct
 from neolink.learn.link import search
 from neolink.learn.link.any_pair import AnyPair
 from neolink.learn.link.examples import ids_from
 from neolink.learn.link.features import Features, all_features
 from neolink.learn.link.folds import HIDDEN_SHARE
-from neolink.learn.link.ranker import Ranker, depth_for, rank_chunk
+from neolink.learn.link.lists import Lister
+from neolink.learn.link.ranker import Ranker
+from neolink.learn.link.reasons import basis_and_paths
+from neolink.learn.link.sight import Sight
 from neolink.learn.link.snapshot import Snapshot
 from neolink.learn.link.walks import Walks
 from neolink.links import Adjacency, Links, pair_ids
 from neolink.parallel import Runner
+from neolink.rules import Rules
 
 
 class Server:
-    def __init__(self, links: Links, snapshot: Snapshot, ranker: Ranker):
-        self.links, self.snapshot, self.ranker = links, snapshot, ranker
-        self.plain = ranker.plain(links, snapshot)
+    def __init__(self, links: Links, rules: Rules, snapshot: Snapshot, ranker: Ranker):
+        self.links, self.rules, self.snapshot = links, rules, snapshot
+        self.lister, self.sight = (
+            Lister(links, rules, snapshot, ranker),
+            Sight(links, rules, snapshot),
+        )
 
     def lists(self, sources: np.ndarray, k: int, runner: Runner) -> Iterator[Lists]:
-        """`rank_chunk`'s columns, a chunk at a time, for the sources that the rules allow."""
-        sources = distinct(sources[self.snapshot.rules.sources[sources]])
-        chunks = search.source_chunks(sources, depth_for(self.snapshot, k))
-        return runner.map(
-            rank_chunk, (self.snapshot, self.ranker, self.plain, k), chunks, "Suggesting"
-        )
+        """`Lister.lists`, a chunk at a time, for the sources that the rules allow."""
+        sources, k = distinct(sources[self.rules.sources[sources]]), min(k, self.links.n)
+        chunks = search.source_chunks(sources, max(self.snapshot.recipe.depth, k))
+        return runner.map(Lister.lists, (self.lister, k), chunks, "Suggesting")
 
     def chances(
         self, source: np.ndarray, target: np.ndarray, far: AnyPair, runner: Runner
@@ -40,8 +44,7 @@ class Server:
             source, target = np.minimum(source, target), np.maximum(source, target)
         elif not self.links.directed:
             source, target = np.concatenate([source, target]), np.concatenate([target, source])
-        shared = (self.snapshot, self.ranker, self.plain, far)
-        found, place = self._for_pairs(_chance_chunk, shared, source, target, runner)
+        found, place = self._for_pairs(_chance_chunk, (self.lister, far), source, target, runner)
         chances = np.concatenate([np.zeros(0), *found])[place]
         return (
             chances
@@ -49,8 +52,21 @@ class Server:
             else chances.reshape(2, -1).mean(axis=0)
         )
 
+    def seen_reasons(self, rows: Lists, runner: Runner) -> Lists:
+        """Rows of `lists`, with the basis and the paths that each source may see."""
+        source, target, score, basis, paths = rows
+        if len(limited := np.flatnonzero(self.sight.limited[source])):
+            shared = (self.sight.snapshot(False, runner), self.rules.blocked)
+            pairs = source[limited], target[limited]
+            found, place = self._for_pairs(_reason_chunk, shared, *pairs, runner)
+            basis[limited], paths[limited] = (column[place] for column in join(found))
+        return source, target, score, basis, paths
+
     def features(self, source: np.ndarray, target: np.ndarray, runner: Runner) -> Features:
-        found, place = self._for_pairs(_feature_chunk, (self.snapshot,), source, target, runner)
+        """By walks through the nodes that each source may see."""
+        limited = self.sight.limited[source].any()
+        shared = (self.sight.snapshot(True, runner), self.rules.blocked if limited else None)
+        found, place = self._for_pairs(_feature_chunk, shared, source, target, runner)
         if not found:
             return Features((), np.zeros((0, 0), np.float32))
         return Features(found[0].names, np.hstack([part.values for part in found])).at(place)
@@ -73,35 +89,40 @@ class Server:
 
 
 def _asked_of(
-    snapshot: Snapshot, asked: Adjacency, sources: np.ndarray
+    snapshot: Snapshot, asked: Adjacency, sources: np.ndarray, unseen: Adjacency | None = None
 ) -> Iterator[tuple[Walks, np.ndarray]]:
     counts = asked.indptr[sources + 1] - asked.indptr[sources]
-    for walks in search.batches(snapshot, sources, snapshot.recipe.depth + counts):
+    for walks in search.batches(snapshot, sources, snapshot.recipe.depth + counts, unseen):
         yield walks, ids_from(asked, np.arange(len(walks.sources)), walks.sources)
 
 
 def _chance_chunk(
-    snapshot: Snapshot,
-    ranker: Ranker,
-    plain: ranking.Lister | None,
-    far: AnyPair,
-    asked: Adjacency,
-    sources: np.ndarray,
+    lister: Lister, far: AnyPair, asked: Adjacency, sources: np.ndarray
 ) -> list[np.ndarray]:
     parts = []
-    for walks, ids in _asked_of(snapshot, asked, sources):
-        chances = ranker.calibration.from_log_odds(
-            far.log_odds(walks, walks.pairs(ids)), HIDDEN_SHARE
-        )
-        found, margins, descriptors = ranker.score(walks, plain, snapshot.recipe.depth)
-        _, ours, listed = np.intersect1d(ids, found.pairs.ids, True, return_indices=True)
-        levels = ranker.calibration.levels(descriptors)[found.pairs.row[listed]]
-        chances[ours] = ranker.calibration.chances(margins[listed], levels)
+    for walks, ids in _asked_of(lister.snapshot, asked, sources):
+        chances = lister.chances(walks, ids)
+        unlisted = np.isnan(chances)
+        log_odds = far.log_odds(walks, walks.pairs(ids[unlisted]))
+        chances[unlisted] = lister.ranker.calibration.from_log_odds(log_odds, HIDDEN_SHARE)
         parts.append(chances)
     return parts
 
 
-def _feature_chunk(snapshot: Snapshot, asked: Adjacency, sources: np.ndarray) -> list[Features]:
+def _feature_chunk(
+    snapshot: Snapshot, unseen: Adjacency | None, asked: Adjacency, sources: np.ndarray
+) -> list[Features]:
+    batches = _asked_of(snapshot, asked, sources, unseen)
+    return [all_features(walks, walks.pairs(ids)) for walks, ids in batches]
+
+
+def _reason_chunk(
+    snapshot: Snapshot, unseen: Adjacency, asked: Adjacency, sources: np.ndarray
+) -> list[Lists]:
+    batches = (
+        (walks, walks.pairs(ids)) for walks, ids in _asked_of(snapshot, asked, sources, unseen)
+    )
     return [
-        all_features(walks, walks.pairs(ids)) for walks, ids in _asked_of(snapshot, asked, sources)
+        basis_and_paths(snapshot, pairs.source, all_features(walks, pairs))
+        for walks, pairs in batches
     ]

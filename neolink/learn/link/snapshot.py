@@ -12,18 +12,22 @@ from neolink.learn.link.recipe import LONGEST_WALK, Recipe
 from neolink.learn.link.routes import link_matrices, opposite, outgoing, routes_along
 from neolink.learn.link.traits import event_ages, node_traits, regions
 from neolink.learn.link.twins import twin_matrix
-from neolink.links import Adjacency, Links
+from neolink.links import Links
 from neolink.parallel import Runner
 from neolink.rules import Rules
 
 
 class Snapshot:
-    """Holds no keys. Tokens are numbered after the nodes, so that one kind of hop serves all."""
+    """Holds no keys. Tokens are numbered after the nodes, so that one kind of hop serves all.
+
+    Of the rules it keeps at most the tenants, so that no other rule can change a score.
+    """
 
     def __init__(
         self, links: Links, rules: Rules, affinities: Affinities, recipe: Recipe, runner: Runner
     ):
-        self.recipe, self.rules, self.affinities, self.n = recipe, rules, affinities, links.n
+        self.recipe, self.affinities, self.n = recipe, affinities, links.n
+        self.rules = rules = recipe.learned_rules(links, rules)
         self.size = links.n + sum(tokens.shape[1] for tokens in affinities.tokens.values())
         self.ones = np.ones(self.size, np.float32)
         everyone = np.zeros(self.size, np.int32)
@@ -55,11 +59,9 @@ class Snapshot:
 
     def admit(self, links: Links, include_linked: bool) -> None:
         """Set the gate that candidates must pass."""
-        self.linked = barred = nobody(links.n) if include_linked else links.out
-        if len(self.rules.banned.indices):
-            barred = Adjacency.of(barred.matrix() + self.rules.banned.matrix())
+        self.linked = nobody(links.n) if include_linked else links.out
         open_to = np.where(self.rules.targets, self.rules.tenant, np.int32(-1))
-        self.gate = Gate(*barred, self.rules.tenant, open_to)
+        self.gate = Gate(*self.linked, self.rules.tenant, open_to)
 
     def _square(self, matrix: sp.csr_array, first_column: int = 0) -> sp.csr_array:
         indptr = np.pad(matrix.indptr, (0, self.size - matrix.shape[0]), "edge")

@@ -1,25 +1,37 @@
 """Model files: a zip of plain arrays and one JSON text. Opening one runs no code from it."""
 
 import json
-import zipfile
-import zlib
 from dataclasses import asdict
-from typing import Any, NamedTuple
+from pathlib import Path
+from typing import Any, NamedTuple, get_origin, get_type_hints
 
 import numpy as np
 
+from neolink.algorithms.ranking import HEURISTICS
 from neolink.errors import InputError
 from neolink.learn.link.any_pair import AnyPair
 from neolink.learn.link.calibration import Calibration
 from neolink.learn.link.checking import Quality
+from neolink.learn.link.features import Features
 from neolink.learn.link.network import Network
 from neolink.learn.link.ranker import DESCRIPTORS, Ranker
-from neolink.learn.link.recipe import Recipe
+from neolink.learn.link.recipe import LONGEST_WALK, Recipe
 from neolink.learn.link.scorers import Learned, Scorer, Untrained, UsersOwn
 from neolink.learn.link.training import Fitted
 from neolink.output import FilePath, replacing
 
 FORMAT = 1
+
+# Parts of the recipe that the first files of format 1 lack, with the values that those imply.
+_ADDITIONS = {"by_tenant": True, "lifted": False}
+_KINDS = ("undirected", "directed", "user-item")
+_BUDGETS = {
+    "hops": (3, LONGEST_WALK),
+    "visits": (64, 1 << 20),
+    "twins": (0, 1000),
+    "depth": (5, 1000),
+}
+_LARGEST_GAIN, _LARGEST_WEIGHT = 1e15, 1e6  # No fit comes near; with more, sums overflow.
 
 # Beyond what skops trusts: the containers of numbers inside scikit-learn's own classifiers.
 _TRUSTED_MODULES = (
@@ -53,9 +65,11 @@ def save(path: FilePath, model: Stored) -> None:
     for role, scorer in scorers.items():
         arrays |= {f"{role}.{name}": array for name, array in _arrays(scorer).items()}
     arrays |= {f"calibration.{name}": each for name, each in ranker.calibration._asdict().items()}
+    recipe = asdict(model.recipe)
     header = {
         "format": FORMAT,
-        "recipe": asdict(model.recipe),
+        "additions": {name: recipe.pop(name) for name in _ADDITIONS},
+        "recipe": recipe,
         "features": {role: getattr(scorer, "names", ()) for role, scorer in scorers.items()},
         "heuristic": ranker.heuristic,
         "offset": model.far.offset,
@@ -70,7 +84,12 @@ def save(path: FilePath, model: Stored) -> None:
 
 def load(path: FilePath) -> Stored:
     try:
-        with np.load(path, allow_pickle=False) as arrays:
+        file = Path(path).open("rb")  # noqa: SIM115
+    except OSError as error:
+        raise InputError(f"Cannot read the model {str(path)!r}: {error.strerror}.") from error
+    try:
+        with file, np.load(file, allow_pickle=False) as arrays:
+            _require(arrays.zip.testzip() is None)
             header = json.loads(arrays["neolink"].tobytes())
             if header["format"] > FORMAT:
                 raise InputError(
@@ -80,24 +99,57 @@ def load(path: FilePath) -> Stored:
             return _stored(header, arrays)
     except InputError:
         raise
-    except OSError as error:
-        raise InputError(f"Cannot read the model {str(path)!r}: {error.strerror}.") from None
-    except (zipfile.BadZipFile, zlib.error, EOFError, KeyError, TypeError, ValueError) as error:
-        raise InputError(f"{str(path)!r} is not a neolink model file, or is damaged.") from error
+    except Exception as error:  # On damaged bytes, zipfile, numpy and skops raise almost anything.
+        raise InputError(
+            f"{str(path)!r} is not a neolink model file, or is damaged. "
+            "Copy it again, or fit and save a new model."
+        ) from error
 
 
 def _stored(header: dict[str, Any], arrays: Any) -> Stored:
+    """Everything is checked here, since the kernels check no bounds."""
     screen, scorer, far = (_scorer(role, header, arrays) for role in ("screen", "scorer", "far"))
-    calibration = Calibration(*(arrays[f"calibration.{name}"] for name in Calibration._fields))
-    _require({each.shape for each in calibration[1:5]} == {(DESCRIPTORS,)})
-    recipe: dict[str, Any] = {
-        name: tuple(value) if isinstance(value, list) else value
-        for name, value in header["recipe"].items()
+    recipe = _record(Recipe, header["recipe"] | header.get("additions", _ADDITIONS))
+    _require(recipe.kind in _KINDS)
+    _require(all(isinstance(name, str) for name in recipe.attributes + recipe.context))
+    _require(all(low <= getattr(recipe, name) <= high for name, (low, high) in _BUDGETS.items()))
+    _require(header["heuristic"] in (None, *HEURISTICS))
+    ranker = Ranker(screen, scorer, _calibration(arrays), header["heuristic"])
+    importances = {name: float(share) for name, share in header["importances"].items()}
+    fitted = Fitted(ranker, _record(Quality, header["quality"]), importances)
+    offset, settings = float(header["offset"]), header["settings"]
+    _require(abs(offset) < _LARGEST_WEIGHT)
+    kinds = {name: type(value) for name, value in settings.items()}
+    _require(kinds == {"random_state": int, "include_linked": bool})
+    return Stored(recipe, fitted, AnyPair(far, offset), settings)
+
+
+def _record(kind: type, stored: dict[str, Any]) -> Any:
+    """A dataclass from JSON, in which each field has its declared type."""
+    fields = {
+        name: tuple(each) if isinstance(each, list) else each for name, each in stored.items()
     }
-    _require(all(0 <= recipe[budget] < 1 << 20 for budget in ("hops", "visits", "twins", "depth")))
-    ranker = Ranker(screen, scorer, calibration, header["heuristic"])
-    fitted = Fitted(ranker, Quality(**header["quality"]), header["importances"])
-    return Stored(Recipe(**recipe), fitted, AnyPair(far, header["offset"]), header["settings"])
+    for name, declared in get_type_hints(kind).items():
+        _require(isinstance(fields[name], tuple if get_origin(declared) is tuple else declared))
+    return kind(**fields)
+
+
+def _numbers(arrays: Any, name: str) -> np.ndarray:
+    values, largest = arrays[name], _LARGEST_GAIN if name.endswith(".gain") else _LARGEST_WEIGHT
+    _require(values.dtype in (np.float32, np.float64) and (np.abs(values) < largest).all())
+    return values
+
+
+def _calibration(arrays: Any) -> Calibration:
+    stored = {"calibration.stretch": np.ones(1), **arrays}  # The first files lack it.
+    *names, at_random = (f"calibration.{name}" for name in Calibration._fields)
+    numbers = [_numbers(stored, name) for name in names]
+    fitted = Calibration._make([*numbers, np.array(bool(stored[at_random]))])
+    knots = (len(fitted.knots),)
+    shapes = [(1,), *[(DESCRIPTORS,)] * 4, knots, knots, (1,), ()]
+    _require([each.shape for each in fitted] == shapes and len(fitted.knots) > 0)
+    _require(min(fitted.slope[0], fitted.stretch[0]) > 1 / _LARGEST_WEIGHT)
+    return fitted
 
 
 def _arrays(scorer: Scorer) -> dict[str, np.ndarray]:
@@ -112,17 +164,23 @@ def _arrays(scorer: Scorer) -> dict[str, np.ndarray]:
 
 def _scorer(role: str, header: dict[str, Any], arrays: Any) -> Scorer:
     names = tuple(header["features"][role])
+    _require(all(isinstance(name, str) for name in names))
     if not names:
+        _require(not any(name.startswith(f"{role}.") for name in arrays))
         return Untrained()
     if f"{role}.estimator" in arrays:
         import skops.io
 
         data = arrays[f"{role}.estimator"].tobytes()
-        return UsersOwn(names, skops.io.loads(data, trusted=_trusted_types(data)))
-    network = Network(*(arrays[f"{role}.{name}"].astype(np.float32) for name in Network._fields))
-    # The kernels check no bounds.
+        own = UsersOwn(names, skops.io.loads(data, trusted=_trusted_types(data)))
+        own.margins(Features(names, np.zeros((len(names), 1), np.float32)))  # A misfit fails now.
+        return own
+    network = Network(
+        *(_numbers(arrays, f"{role}.{name}").astype(np.float32) for name in Network._fields)
+    )
     width, units = (len(names),), (len(network.outer),)
     _require([each.shape for each in network] == [width] * 3 + [units + width, units, units])
+    _require(len(network.outer) > 0)
     return Learned(names, network)
 
 

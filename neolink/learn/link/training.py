@@ -88,7 +88,7 @@ def _example_chunk(
     depth, parts = snapshot.recipe.depth, []
     for walks in search.batches(snapshot, sources, depth):
         if screen is None:
-            parts.append(Lists.of(*search.pool(walks, depth), hidden, _SCREEN_MISSES))
+            parts.append(Lists.of(*search.pool(walks), hidden, _SCREEN_MISSES))
         else:
-            parts.append(Lists.of(*search.shortlist(walks, screen, depth), hidden))
+            parts.append(Lists.of(*search.shortlist(walks, screen), hidden))
     return parts

@@ -1,10 +1,12 @@
 """The walks from a batch of sources, and the candidates that they retrieve."""
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from neolink.algorithms import spread
+from neolink.algorithms.lookup import are_linked
 from neolink.algorithms.popularity import first_allowed
 from neolink.algorithms.spread import ADAMIC_ADAR, COUNT, NORMALIZED, RANDOM_WALK, Gate, Vectors
 from neolink.ids import distinct
@@ -39,10 +41,17 @@ class Pairs(NamedTuple):
 
 
 class Walks:
-    """Each source costs a bounded number of edge visits, whatever the graph."""
+    """Each source costs a bounded number of edge visits, whatever the graph. No walk enters
+    a node in its source's row of `unseen`."""
 
-    def __init__(self, snapshot: Snapshot, sources: np.ndarray, slots: np.ndarray):
-        self.snapshot, self.sources, self.slots = snapshot, sources, slots
+    def __init__(
+        self,
+        snapshot: Snapshot,
+        sources: np.ndarray,
+        slots: np.ndarray,
+        unseen: Adjacency | None = None,
+    ):
+        self.snapshot, self.sources, self.slots, self._unseen = snapshot, sources, slots, unseen
         self._along: dict[tuple[str, ...], Vectors] = {(): Vectors.at(sources)}
         self.votes = {route.name: self._votes(route) for route in snapshot.routes if route.third}
         self.long = self._long_walks()
@@ -59,48 +68,36 @@ class Walks:
         indptr = np.searchsorted(row, np.arange(len(self.sources) + 1))
         return Pairs(row, self.sources[row], target, Adjacency(indptr, target))
 
-    def candidates(self, least: int) -> Pairs:
-        """The best by each walk, and popular nodes: `least` or more where the rules allow."""
-        snapshot, found = self.snapshot, []
+    def candidates(self, least: int, rows: np.ndarray | None = None) -> Pairs:
+        """The best by each walk, and popular nodes: `least` or more where the gate admits that
+        many. With `rows`, only for those sources."""
+        snapshot, found, everyone = self.snapshot, [], np.arange(len(self.sources))
+        rows = everyone if rows is None else rows
+        wanting = np.full_like(self.sources, -1)
+        wanting[rows] = self.sources[rows]
+        best = partial(self._best, wanting, snapshot.gate)
         for route in snapshot.routes:
             count = least if route.name == "links" else least // 2
             if route.direct:
                 peers, damping = self.along(route.first, route.second), self.damping(route.second)
-                found.append(self.best(peers, RANDOM_WALK, count))
+                found.append(best(peers, RANDOM_WALK, count))
                 if route.name in ("links", "alike"):
-                    found.append(self.best(peers, COUNT, count // 2, damping))
+                    found.append(best(peers, COUNT, count // 2, damping))
             if route.third:
-                found.append(self.best(self.votes[route.name], COUNT, count * (2 - route.direct)))
+                found.append(best(self.votes[route.name], COUNT, count * (2 - route.direct)))
         found += [
-            self.best(self.long[hops], RANDOM_WALK, least // 2)
-            for hops in (4, 5)
-            if hops in self.long
+            best(self.long[hops], RANDOM_WALK, least // 2) for hops in (4, 5) if hops in self.long
         ]
         if "twins" in snapshot.hops:
-            found += [
-                self.best(self.along(out, "twins"), COUNT, least) for out in snapshot.outgoing
-            ]
+            found += [best(self.along(out, "twins"), COUNT, least) for out in snapshot.outgoing]
         if "in" in snapshot.hops:
-            found.append(self.best(self.along(opposite(snapshot.outgoing[-1])), COUNT, least // 2))
-        rows = np.arange(len(self.sources))
-        ids = [pair_ids(np.repeat(rows, np.diff(each.indptr)), each.nodes) for each in found]
+            found.append(best(self.along(opposite(snapshot.outgoing[-1])), COUNT, least // 2))
+        ids = [pair_ids(np.repeat(everyone, np.diff(each.indptr)), each.nodes) for each in found]
         ids.append(self._popular(rows, least if snapshot.recipe.dated else least // 5))
         pairs = self.pairs(distinct(*ids))
-        if len(short := np.flatnonzero(pairs.lists.degrees < least)):
+        if len(short := rows[pairs.lists.degrees[rows] < least]):
             return self.pairs(distinct(pairs.ids, self._popular(short, least)))
         return pairs
-
-    def best(
-        self,
-        vectors: Vectors,
-        lane: int,
-        count: int,
-        factor: np.ndarray | None = None,
-        gate: Gate | None = None,
-    ) -> Vectors:
-        factor, gate = self.snapshot.ones if factor is None else factor, gate or self.snapshot.gate
-        chosen = spread.strongest(vectors, lane, factor, count, gate, self.sources, self.slots)
-        return vectors.take(chosen)
 
     def look_up(self, vectors: Vectors, pairs: Pairs) -> np.ndarray:
         return spread.look_up(vectors, pairs.lists, self.slots)
@@ -115,6 +112,20 @@ class Walks:
         """1 / sqrt of the weight that arrives at each node along a hop."""
         return self.snapshot.hops[opposite(hop)].damping
 
+    def _best(
+        self,
+        sources: np.ndarray,
+        gate: Gate,
+        vectors: Vectors,
+        lane: int,
+        count: int,
+        factor: np.ndarray | None = None,
+    ) -> Vectors:
+        factor = self.snapshot.ones if factor is None else factor
+        return vectors.take(
+            spread.strongest(vectors, lane, factor, count, gate, sources, self.slots)
+        )
+
     def _popular(self, rows: np.ndarray, count: int) -> np.ndarray:
         snapshot = self.snapshot
         lengths, target = first_allowed(
@@ -126,7 +137,7 @@ class Walks:
         """The third hop, from the peers most like the source, weighted by how alike they are."""
         assert route.third is not None
         damping, reached = self.damping(route.second), self.along(route.first, route.second)
-        peers = self.best(reached, NORMALIZED, _PEERS, damping, self.snapshot.anyone)
+        peers = self._best(self.sources, self.snapshot.anyone, reached, NORMALIZED, _PEERS, damping)
         alike = peers.values[:, NORMALIZED] * damping[peers.nodes]
         alike /= np.repeat(row_maxima(alike, peers.indptr), np.diff(peers.indptr)) + TINY
         peers.values[:] = (alike * alike)[:, None]
@@ -137,15 +148,20 @@ class Walks:
 
     def _long_walks(self) -> dict[int, Vectors]:
         recipe, walks = self.snapshot.recipe, {2: self.along("both", "both")}
+        anyone = self.snapshot.anyone
         for hops in range(3, recipe.hops + 1) if recipe.hops > 3 else ():
-            front = self.best(walks[hops - 1], RANDOM_WALK, _FRONTIER, gate=self.snapshot.anyone)
+            front = self._best(self.sources, anyone, walks[hops - 1], RANDOM_WALK, _FRONTIER)
             walks[hops] = self._push(front, "both", recipe.visits // 8)
         # An even walk from a user ends at a user.
         step = 2 if recipe.kind == "user-item" else 1
         return {hops: walks[hops] for hops in range(3 + step, recipe.hops + 1, step)}
 
     def _push(self, vectors: Vectors, hop: str, visits: int) -> Vectors:
-        return spread.push(vectors, self.snapshot.hops[hop], self.sources, visits, self.slots)
+        reached = spread.push(vectors, self.snapshot.hops[hop], self.sources, visits, self.slots)
+        if self._unseen is None:
+            return reached
+        viewer = np.repeat(self.sources, np.diff(reached.indptr))
+        return reached.take(np.flatnonzero(~are_linked(viewer, reached.nodes, self._unseen)))
 
 
 def row_maxima(values: np.ndarray, indptr: np.ndarray) -> np.ndarray:

@@ -57,6 +57,17 @@ def test_attributes_and_context_find_links_also_for_isolated_nodes(kind, split, 
     assert set(bases[1]) == {"popularity"}
 
 
+@pytest.mark.parametrize("kind", ["number", "category", "tags", "text", "embedding"])
+def test_a_node_that_lacks_the_attribute_has_another_basis(kind, split):
+    values = pd.Series(list(attribute(kind)))[NEW:]
+    edges = split[0][split[0].target >= NEW]
+    graph = nl.Graph.from_edges(edges, nodes=values.reindex(range(N)).to_frame("x"))
+    graph = graph.with_context("WORKS_AT", frame(enumerate(GROUP))[NEW // 2 :])
+    table = nl.LinkPredictor().fit(graph).suggest(graph, k=40, sources=range(NEW))
+    assert set(table.basis[table.source < NEW // 2]) == {"popularity"}
+    assert {"context"} <= set(table.basis[table.source >= NEW // 2]) <= {"context", "popularity"}
+
+
 def test_weights_tell_which_paths_matter():
     rng = np.random.default_rng(0)
     strong = within_groups(np.arange(N) % 75, 3, rng).sample(frac=1, random_state=0)

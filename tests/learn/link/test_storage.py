@@ -77,6 +77,61 @@ def test_a_bad_file_is_named(damage, saved, tmp_path):
         nl.LinkPredictor.load(path)
 
 
+def test_a_file_with_any_byte_changed_or_cut_is_refused_or_unharmed(model, graph, saved, tmp_path):
+    whole, rng, path = saved.read_bytes(), np.random.default_rng(0), tmp_path / "changed"
+    expected, refused = model.suggest(graph, sources=["node-007"]), 0
+    # Half of the places are in the zip's directory, which no checksum covers.
+    for place in [*rng.integers(len(whole), size=100), *len(whole) - rng.integers(1, 1900, 100)]:
+        changed = bytes([whole[place] ^ 1 << rng.integers(8)])
+        middle = [changed, changed, b""][place % 3]
+        path.write_bytes(whole[:place] + middle + whole[place + 1 :] * bool(place % 7))
+        try:
+            loaded = nl.LinkPredictor.load(path)
+        except nl.NeolinkError as error:
+            refused += "is damaged" in str(error) and "\n" not in str(error)
+        else:
+            pd.testing.assert_frame_equal(loaded.suggest(graph, sources=["node-007"]), expected)
+    assert refused > 120
+
+
+def test_any_array_with_wrong_contents_is_refused(saved, tmp_path):
+    with np.load(saved) as stored:
+        arrays = {name: stored[name] for name in stored if name.startswith(("scorer", "calib"))}
+    for name, array in arrays.items():
+        wrong = [np.zeros((2, 2, 2))]
+        if array.ndim:
+            wrong += [array * np.nan, np.full_like(array, 1e30), array[:0], array.astype(str)]
+        for each in wrong:
+            with pytest.raises(nl.NeolinkError, match="is damaged"):
+                nl.LinkPredictor.load(rewritten(saved, tmp_path, **{name: each}))
+
+
+@pytest.mark.parametrize(
+    ("part", "name", "value"),
+    [
+        ("recipe", "depth", 0),
+        ("recipe", "visits", 1.5),
+        ("recipe", "hops", 10**5),
+        ("recipe", "kind", "a\nb"),
+        ("recipe", "context", [1]),
+        ("quality", "model", "good"),
+        ("settings", "estimator", "forest"),
+        ("importances", "target degree", "much"),
+        ("features", "scorer", []),
+        (None, "heuristic", "luck"),
+        (None, "offset", None),
+        (None, "format", "1"),
+    ],
+)
+def test_a_header_with_wrong_contents_is_refused(part, name, value, saved, tmp_path):
+    with np.load(saved) as arrays:
+        header = json.loads(arrays["neolink"].tobytes())
+    (header[part] if part else header)[name] = value
+    text = np.frombuffer(json.dumps(header).encode(), np.uint8)
+    with pytest.raises(nl.NeolinkError, match="is damaged"):
+        nl.LinkPredictor.load(rewritten(saved, tmp_path, neolink=text))
+
+
 def test_a_newer_format_asks_for_an_upgrade(saved, tmp_path):
     header = np.frombuffer(json.dumps({"format": 2}).encode(), np.uint8)
     with pytest.raises(nl.NeolinkError, match="Upgrade"):

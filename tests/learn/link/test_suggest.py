@@ -1,6 +1,8 @@
 import itertools
 import pickle
 import tracemalloc
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 import networkx as nx
 import numpy as np
@@ -11,9 +13,10 @@ from hypothesis import strategies as st
 from sklearn.linear_model import LogisticRegression
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.svm import LinearSVC
+from threadpoolctl import threadpool_info, threadpool_limits
 
 import neolink as nl
-from neolink.learn.link import checking, training
+from neolink.learn.link import checking, examples, training
 from neolink.learn.link.scorers import Learned
 from tests.learn.link.graphs import frame, graph_of, pairs_of, recall, social
 
@@ -36,6 +39,86 @@ def test_a_few_sources_or_a_shorter_list_is_a_part_of_the_whole(graph, model):
     expected = whole[whole.source.isin(chosen) & (whole["rank"] <= 4)].reset_index(drop=True)
     part = model.suggest(graph, k=4, sources=chosen)
     pd.testing.assert_frame_equal(part, expected, check_exact=True)
+
+
+def assert_longer_lists_start_with_the_shorter(model, graph, sources=None):
+    longest = model.suggest(graph, k=1000, sources=sources)
+    assert (longest.groupby("source").score.diff().dropna() <= 0).all()
+    assert not longest.duplicated(["source", "target"]).any()
+    for k in (10, 100):
+        start = longest[longest["rank"] <= k].reset_index(drop=True)
+        pd.testing.assert_frame_equal(
+            model.suggest(graph, k, sources=sources), start, check_exact=True
+        )
+    return longest
+
+
+@pytest.mark.parametrize("way", ["model", "logistic", "popularity", "adamic_adar", "katz"])
+def test_a_score_depends_neither_on_k_nor_on_the_rules(way, graph, model):
+    if way == "logistic":
+        model = nl.LinkPredictor(way).fit(graph)
+    elif way != "model":
+        model = following(model, way)
+    n = 300 if way == "katz" else 2000  # past the widest pool, unless that takes an inverse
+    large = nl.Graph.from_edges(social(n))
+    rng, sources = np.random.default_rng(0), np.arange(0, n, n // 12)
+    unruled = model.suggest(large, k=n, sources=sources)
+    assert_longer_lists_start_with_the_shorter(model, large, sources)
+    best = unruled[unruled["rank"] <= 6]
+    for rules in (
+        {"targets": rng.choice(n, n // 10)},
+        {"targets": rng.choice(n, n // 100), "sources": sources[:9]},
+        {"exclude": best[::2], "dismissed": best[1::2]},
+        {"within": pd.Series(rng.integers(10, size=n))},
+    ):
+        ruled = large.with_rules(**rules)
+        table = assert_longer_lists_start_with_the_shorter(model, ruled, sources)
+        kept = (
+            unruled[ruled.rules.allow(*large.keys.pair_rows(unruled))].groupby("source").head(1000)
+        )
+        columns = ["source", "target", "score"]
+        assert table[columns].to_numpy().tolist() == kept[columns].to_numpy().tolist()
+
+
+def following(model, heuristic):
+    """A copy of the model that has fallen back on a plain score."""
+    copy = pickle.loads(pickle.dumps(model))
+    ranker = replace(copy._fitted.ranker, heuristic=heuristic)
+    copy._adopt(copy._recipe, copy._fitted._replace(ranker=ranker))
+    return copy
+
+
+def test_the_fallback_and_evaluate_mean_the_katz_of_top_pairs():
+    edges = social(120).assign(w=lambda table: 1 + table.source % 3).sample(frac=1, random_state=0)
+    graph = nl.Graph.from_edges(edges[40:], directed=True, weight="w")
+    plain, model = nl.top_pairs(graph, "katz", k=5), nl.LinkPredictor().fit(graph)
+    assert recall(following(model, "katz").suggest(graph, k=5), plain) == 1
+    table = nl.evaluate(graph, hidden=plain, k=5)
+    assert table.recall["katz"] == 1 > table.recall["rooted_pagerank"]
+
+
+def test_a_large_graph_with_nothing_to_learn_follows_popularity_and_says_so(monkeypatch):
+    monkeypatch.setattr(examples, "_LEAST_LISTS", 10**6)  # As on a graph a hundred times as large.
+    graph = nl.Graph.from_networkx(nx.barabasi_albert_graph(1500, 3, seed=0))
+    model = nl.LinkPredictor().fit(graph)
+    assert str(model.quality_).startswith(
+        "The model found no pattern to learn, so the lists follow popularity"
+    )
+    sources = range(0, 1500, 30)
+    assert pairs_of(model.suggest(graph, sources=sources)) == pairs_of(
+        nl.top_pairs(graph, "popularity", sources=sources)
+    )
+
+
+def test_threads_that_share_a_model_leave_blas_as_it_was(graph, model):
+    def ask(node):
+        return len(model.suggest(graph.with_rules(), sources=[node]))
+
+    with threadpool_limits(3, "blas"), ThreadPoolExecutor(4) as pool:
+        assert set(pool.map(ask, graph.keys.index[:16])) == {10}
+        assert {
+            each["num_threads"] for each in threadpool_info() if each["user_api"] == "blas"
+        } == {3}
 
 
 def test_a_long_list_holds_every_possible_target(graph, model):
@@ -168,6 +251,9 @@ def test_a_directed_graph_learns_that_links_are_returned():
     table = model.suggest(graph, k=3)
     assert recall(table, back[:150]) > 0.9
     assert model.predict(graph, table).tolist() == table.score.tolist()
+    ruled = graph.with_rules(targets=range(0, 300, 10))
+    table = model.suggest(ruled)
+    assert model.predict(ruled, table).tolist() == table.score.tolist()
 
 
 @pytest.mark.parametrize("shape", ["ring", "star"])

@@ -1,0 +1,185 @@
+"""Lists in which a score belongs to its pair: it depends neither on `k` nor on the rules.
+
+A source's candidates come in tiers, which are found without the rules:
+
+1. The shortlist. Its margins are the ranker's, normalised over the whole shortlist.
+2. Where a plain score is followed, the other targets that it reaches, on the same scale.
+3. Ever wider pools of the source's walks. Their margins, against the same normaliser, are pressed
+   into one band for each pool, just below the tier before.
+4. Everyone else, by popularity.
+
+A list takes the allowed pairs of one tier after another, until it is full.
+"""
+
+from collections.abc import Iterator
+from typing import TypeAlias
+
+import numpy as np
+
+from neolink.algorithms import ranking
+from neolink.algorithms.best_pairs import Lists, join, ranks
+from neolink.algorithms.lookup import are_linked
+from neolink.algorithms.popularity import first_allowed, queues
+from neolink.ids import among, distinct, without
+from neolink.learn.link import search
+from neolink.learn.link.features import all_features
+from neolink.learn.link.ranker import Ranker, best_first, knees
+from neolink.learn.link.reasons import basis_and_paths
+from neolink.learn.link.search import Described
+from neolink.learn.link.snapshot import Snapshot
+from neolink.learn.link.walks import Pairs, Walks
+from neolink.links import Links, pair_ids
+from neolink.rules import Rules
+
+_POOLS = (3, 24)  # as multiples of the shortlist's depth
+_BAND = 2.5  # in log-odds
+_EDGE = 0.05  # the share of a band, at each end, that takes the margins beyond it
+_LEAD = 0.5  # how far the best pairs that the screen cut may lie above the cut
+_SAG = 0.2  # how far the end of a shortlist may fall below that
+_PLAIN_RANGE = 15.0  # how far a plain score's logarithm may fall below the shortlist's
+
+_Tier: TypeAlias = tuple[Described, np.ndarray]  # pairs, and their margins
+
+
+class Lister:
+    """A ranker joined to one graph and its rules."""
+
+    def __init__(self, links: Links, rules: Rules, snapshot: Snapshot, ranker: Ranker):
+        self.rules, self.snapshot, self.ranker = rules, snapshot, ranker
+        self.plain = ranker.plain(links, snapshot)
+        self.ruled_plain = self.plain and ranking.lister(self.plain.scorer, rules, snapshot.linked)
+        self.queues = queues(1.0 + snapshot.popularity, rules)
+        unruled = snapshot.queues.indices
+        self.popularity_rank = np.zeros(links.n, np.int32)
+        self.popularity_rank[unruled] = ranks(snapshot.rules.tenant[unruled])
+
+    def lists(self, k: int, sources: np.ndarray) -> Lists:
+        """Source, target, probability, basis and paths of each source's best `k`, best first."""
+        parts = []
+        for walks in search.batches(self.snapshot, sources, max(self.snapshot.recipe.depth, k)):
+            for (pairs, features), best, chances in _Tiers(self, walks).take(k):
+                reasons = basis_and_paths(self.snapshot, pairs.source[best], features.at(best))
+                parts.append((pairs.source[best], pairs.target[best], chances, *reasons))
+        rows = join(parts)
+        order = np.argsort(rows[0], kind="stable")
+        return tuple(column[order] for column in rows)
+
+    def chances(self, walks: Walks, asked: np.ndarray) -> np.ndarray:
+        """For sorted pair ids, the score of those on a shortlist or in a list as long; else NaN."""
+        tiers, chances = _Tiers(self, walks), np.full(len(asked), np.nan)
+        pairs, margins = tiers.scored.found.pairs, tiers.margins
+        listed = [(pairs.ids, tiers.chances(pairs.row, margins))]
+        for found, best, scores in tiers.take(self.snapshot.recipe.depth):
+            listed.append((found.pairs.ids[best], scores))
+        ids, scores = join(listed)
+        wanted = among(ids, asked)
+        chances[np.searchsorted(asked, ids[wanted])] = scores[wanted]
+        return chances
+
+
+class _Tiers:
+    """The tiers of one batch of sources."""
+
+    def __init__(self, lister: Lister, walks: Walks):
+        self.lister, self.walks, self.calibration = lister, walks, lister.ranker.calibration
+        self.scored = lister.ranker.score(walks, lister.plain)
+        self.levels = self.calibration.levels(self.scored.descriptors)
+        pairs = self.scored.found.pairs
+        self.seen = pairs.ids
+        self.margins, self.order = self.scored.margins, best_first(pairs, self.scored.margins)
+        # The screen's margins, brought to the scorer's level on each source's shortlist.
+        screened = lister.ranker.screen.margins(self.scored.found.features)
+        gaps = np.bincount(pairs.row, self.margins - screened, len(walks.sources))
+        self.screen_offset = gaps / np.maximum(pairs.lists.degrees, 1)
+        self.knees = knees(pairs, self.margins, self.order)
+        if lister.plain is None and walks.snapshot.recipe.lifted:
+            # A shortlist ends with the screen's mistakes, which would hold down all later tiers.
+            cut = self.screen_offset - pairs.maxima(-screened)
+            self.margins = _lifted(
+                self.margins, pairs.for_each(np.minimum(cut + _LEAD, self.knees))
+            )
+        self.lowest = -pairs.maxima(-self.margins)
+        self.ceiling = self.lowest - _PLAIN_RANGE * self.scored.only_plain  # of the first pool
+        self.unit = 1 / (self.calibration.slope * self.calibration.stretch)  # of log-odds
+        self.band = _BAND * self.unit
+
+    def take(self, k: int) -> Iterator[tuple[Described, np.ndarray, np.ndarray]]:
+        """Tier by tier: its pairs, the places of those that lists of `k` take, and their scores."""
+        room = np.full(len(self.walks.sources), k)
+        found, margins, later = self.scored.found, self.margins, self._later(k, room)
+        order = self.order[self._allow(found.pairs)[self.order]]
+        while True:
+            rows = found.pairs.row
+            best = order[ranks(rows[order]) <= room[rows[order]]]
+            room -= np.bincount(rows[best], minlength=len(room))
+            yield found, best, self.chances(rows[best], margins[best])
+            if not room.any() or (tier := next(later, None)) is None:
+                return
+            found, margins = tier
+            order = best_first(found.pairs, margins)
+
+    def chances(self, rows: np.ndarray, margins: np.ndarray) -> np.ndarray:
+        return self.calibration.chances(margins, self.knees[rows], self.levels[rows])
+
+    def _later(self, k: int, room: np.ndarray) -> Iterator[_Tier]:
+        """Allowed pairs only, and only of the sources that still have `room` at each turn."""
+        if self.lister.ruled_plain:
+            yield self._plain(self.lister.ruled_plain, k, np.flatnonzero(room))
+        for number in range(len(_POOLS)):
+            yield self._pool(number, np.flatnonzero(room))
+        yield self._popular(k, np.flatnonzero(room))
+
+    def _plain(self, plain: ranking.Lister, k: int, rows: np.ndarray) -> _Tier:
+        source, target, value = plain.lists(k, self.walks.sources[rows])
+        ids = pair_ids(np.searchsorted(self.walks.sources, source), target)
+        order = np.argsort(ids)
+        found = self._new(ids[order])
+        row, values = found.pairs.row, value[order[among(ids[order], found.pairs.ids)]]
+        margins = np.log(values) - self.scored.normaliser[row]
+        return found, np.clip(margins, self.ceiling[row], self.lowest[row])
+
+    def _pool(self, number: int, rows: np.ndarray) -> _Tier:
+        pool = self.walks.candidates(_POOLS[number] * self.walks.snapshot.recipe.depth, rows)
+        found, ranker = self._new(pool.ids[self._allow(pool)]), self.lister.ranker
+        row = found.pairs.row
+        # The scorer has seen only shortlists and the screen whole pools: their mean beats either.
+        scorer = ranker.margins(found.features) - self.scored.normaliser[row]
+        screen = ranker.screen.margins(found.features) + self.screen_offset[row]
+        top = self.ceiling[row] - self.band * number
+        return found, top - self.band * _pressed((top - (scorer + screen) / 2) / self.band)
+
+    def _popular(self, k: int, rows: np.ndarray) -> _Tier:
+        lister, sources, snapshot = self.lister, self.walks.sources[rows], self.walks.snapshot
+        lengths, target = first_allowed(lister.queues, lister.rules, snapshot.linked, sources, k)
+        found = self._new(np.sort(pair_ids(np.repeat(rows, lengths), target)))
+        rank = lister.popularity_rank[found.pairs.target]
+        fall = np.log1p(rank / (_POOLS[-1] * snapshot.recipe.depth)) * self.unit
+        return found, self.ceiling[found.pairs.row] - self.band * len(_POOLS) - fall
+
+    def _new(self, ids: np.ndarray) -> Described:
+        """Those of the sorted pair ids that no earlier tier holds, with their features."""
+        pairs = self.walks.pairs(without(ids, self.seen))
+        self.seen = distinct(self.seen, ids)
+        return Described(pairs, all_features(self.walks, pairs))
+
+    def _allow(self, pairs: Pairs) -> np.ndarray:
+        """Unlike `Rules.allow`, this allocates nothing as large as the graph."""
+        rules, source, target = self.lister.rules, pairs.source, pairs.target
+        allowed = rules.targets[target] & (rules.tenant[source] == rules.tenant[target])
+        return allowed & ~are_linked(source, target, rules.banned)
+
+
+def _lifted(margins: np.ndarray, floor: np.ndarray) -> np.ndarray:
+    """The margins, with those below the floor drawn up toward it in the same order."""
+    return np.where(margins < floor, floor + _squeezed(margins - floor, _SAG), margins)
+
+
+def _pressed(depth: np.ndarray) -> np.ndarray:
+    """A rising map into (0, 1) that changes only what is near those ends, or beyond."""
+    inside = np.clip(depth, _EDGE, 1 - _EDGE)
+    return inside + _squeezed(depth - inside, _EDGE)
+
+
+def _squeezed(values: np.ndarray, limit: float) -> np.ndarray:
+    """A rising map into (-limit, limit), with slope 1 at 0."""
+    return limit * values / (limit + np.abs(values))
