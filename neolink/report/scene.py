@@ -109,7 +109,9 @@ def _lists(suggestions: pd.DataFrame | None, graph: Graph, searchable: np.ndarra
     source, target = graph.keys.pair_rows(suggestions)
     score = column(suggestions, "score").astype(float)
     lists = suggestions.assign(source=source, target=target, score=score)
-    lists = lists[np.isin(source, searchable)].reset_index(drop=True)
+    lists = lists[np.isin(source, searchable) & graph.rules.sees(source, target)].reset_index(
+        drop=True
+    )
     by = ["source", "rank" if "rank" in lists else "score"]
     lists = lists.sort_values(by, ascending=[True, "rank" in lists], kind="stable")
     return lists.groupby("source").head(LONGEST_LIST)

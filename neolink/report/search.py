@@ -1,4 +1,7 @@
-"""What the page's search knows: for each node its neighbourhood, its list and the reasons."""
+"""What the page's search knows: for each node its neighbourhood, its list and the reasons.
+
+A neighbourhood holds only the nodes that its own node may see.
+"""
 
 import json
 import math
@@ -40,8 +43,9 @@ def _entries(scene: Scene) -> list[dict[str, Any]]:
     entries = []
     for node in scene.sample.searchable:
         start, stop = np.searchsorted(source, [node, node + 1])
-        neighbours, through = _neighbourhood(links, degrees, node, target[start:stop])
-        entry = {"degree": int(degrees[node]), "neighbours": neighbours}
+        seen = scene.graph.rules.seen_by(node, links.both.neighbors(node))
+        neighbours, through = _neighbourhood(links, degrees, seen, target[start:stop])
+        entry = {"degree": len(seen), "neighbours": neighbours}
         entry |= {"suggested": target[start:stop], "through": through, "why": details[start:stop]}
         if links.directed:
             here = np.full(len(neighbours), node)
@@ -68,11 +72,10 @@ def _short(value: float) -> float | None:
 
 
 def _neighbourhood(
-    links: Links, degrees: np.ndarray, node: int, suggested: np.ndarray
+    links: Links, degrees: np.ndarray, neighbours: np.ndarray, suggested: np.ndarray
 ) -> tuple[np.ndarray, list[int]]:
     """The neighbours that lead to the most suggestions, and for each suggestion a bit mask of
     those that it is linked to."""
-    neighbours = links.both.neighbors(node)
     neighbours = neighbours[np.argsort(-degrees[neighbours], kind="stable")[:_NEIGHBOURS_TRIED]]
     linked = np.zeros((len(suggested), len(neighbours)), bool)
     for row, target in zip(linked, suggested, strict=True):

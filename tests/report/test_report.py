@@ -1,4 +1,6 @@
 import itertools
+import json
+import re
 from xml.etree import ElementTree
 
 import numpy as np
@@ -52,6 +54,24 @@ def test_tiny_graphs_are_drawn(pairs):
     circles = drawn(report_of(graph).pictures["graph"], "circle")
     assert len({(c.get("cx"), c.get("cy")) for c in circles}) == graph.n_nodes
     assert all(0 < float(c.get("cx")) < 860 and 0 < float(c.get("cy")) < 660 for c in circles)
+
+
+def test_a_neighbourhood_holds_only_what_its_node_may_see():
+    nodes = pd.DataFrame({"tenant": ["a", "a", "a", "a", "b", None, "a"]})
+    graph = graph_of([(end, middle) for end in (0, 1) for middle in range(2, 7)], nodes=nodes)
+    graph = graph.with_rules(within="tenant", exclude=[(3, 0)], dismissed=[(0, 6)])
+    suggestions = pd.DataFrame({"source": 0, "target": [1, 3, 4], "score": 0.5})
+    page = report_of(graph, suggestions=suggestions).html
+    data = json.loads(re.search(r'id="data"[^>]*>(.*?)</script>', page, re.DOTALL)[1])
+    entries = dict(zip(data["keys"], data["entries"], strict=True))
+    seen = {
+        key: "".join(sorted(data["names"][node] for node in entry["neighbours"]))
+        for key, entry in entries.items()
+    }
+    assert seen == {"0": "26", "1": "236", "2": "01", "3": "1", "4": "", "5": "", "6": "01"}
+    assert all(entries[key]["degree"] == len(names) for key, names in seen.items())
+    assert [data["names"][node] for node in entries["0"]["suggested"]] == ["1"]
+    assert entries["0"]["through"] == [0b11]
 
 
 def test_the_same_graph_in_another_order_gives_the_same_page():
