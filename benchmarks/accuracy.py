@@ -4,6 +4,7 @@ The data folder's suite.json names the graphs for the lift, and says of what kin
 """
 
 import json
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -12,10 +13,13 @@ from sklearn.metrics import roc_auc_score
 
 import neolink as nl
 from benchmarks.harness import Bench
+from benchmarks.rivals import classic_katz, informed_lists
+from neolink.algorithms.best_pairs import Lists, join
 from neolink.algorithms.lookup import are_linked
-from neolink.algorithms.ranking import HEURISTICS, Scorer, best_targets, heuristic, within_budget
+from neolink.algorithms.ranking import HEURISTICS, best_targets, heuristic, within_budget
 from neolink.learn import metrics
 from neolink.learn.link.folds import gainers, sample
+from neolink.learn.splits import Split
 from neolink.learn.trial import choose_split
 from neolink.parallel import Runner
 
@@ -34,9 +38,11 @@ SEAL_SPLITS = range(1, 11)
 
 def run(bench: Bench) -> None:
     suite = json.loads((bench.data / "suite.json").read_text(encoding="utf-8"))
-    lifts = [lift(bench, name, suite[name]) for name in filter(bench.wants, suite)]
+    lifts = [accuracy(bench, name, suite[name]) for name in filter(bench.wants, suite)]
     if len(lifts) == len(suite):
-        bench.figure("lift", "geometric mean", np.exp(np.log(lifts).mean()), 1.32)
+        strongest, classic = np.exp(np.log(lifts).mean(axis=0))
+        bench.figure("lift", "geometric mean", strongest, 1.14)
+        bench.figure("lift, classic scores", "geometric mean", classic, 1.32)
     areas = [seal(bench, name) for name in SEAL if bench.wants(f"seal_{name}")]
     if len(areas) == len(SEAL):
         bench.figure("AUC by predict", "mean", np.mean(areas), 96.8)
@@ -50,43 +56,87 @@ def fitted(bench: Bench, graph: nl.Graph) -> nl.LinkPredictor:
     return nl.LinkPredictor(n_jobs=bench.threads).fit(graph)
 
 
-def lift(bench: Bench, dataset: str, kind: list[str]) -> float:
-    """The model's NDCG over that of the best plain score, on `evaluate`'s default split."""
+def accuracy(bench: Bench, dataset: str, kind: list[str]) -> tuple[float, float]:
+    """A graph's rows, on `evaluate`'s default split. Returns its two lifts."""
     time = "time" if "temporal" in kind else None
     graph = bench.graph(
         dataset, directed="directed" in kind, bipartite="bipartite" in kind, time=time
     )
     split = choose_split(graph, None, None, False, 0)[0]
-    visible, runner = split.visible, Runner(bench.threads)
+    visible = split.visible
+    model = fitted(bench, visible)
+    lists = model.rank_rows(visible, np.arange(visible.n_nodes), K)
+    found = lifts(bench, dataset, split, lists)
+    if not time:  # Over time, the error would mostly measure how the graph drifts.
+        calibration(bench, dataset, split, lists)
+        calibration_under_rules(bench, dataset, split, model)
+    return found
+
+
+def lifts(bench: Bench, dataset: str, split: Split, lists: Lists) -> tuple[float, float]:
+    """The model's NDCG over that of the best plain score, and of the best classic one."""
+    links, rules, runner = split.visible.links, split.visible.rules, Runner(bench.threads)
     judged = sample(gainers(split), JUDGED_SOURCES, np.random.default_rng(0))
 
-    def ndcg(lists: tuple[np.ndarray, ...]) -> float:
+    def ndcg(lists: Lists) -> float:
         return metrics.list_metrics(*lists[:2], split.hidden, judged, K)["ndcg"].mean()
 
-    def exact(name: str) -> Scorer:
-        return within_budget(heuristic(visible.links, name), judged, np.inf)[0]
-
-    plain = {
-        name: ndcg(best_targets(visible.links, visible.rules, exact(name), judged, K, runner))
-        for name in HEURISTICS
-    }
-    lists = fitted(bench, visible).rank_rows(
-        visible, judged if time else np.arange(visible.n_nodes), K
-    )
-    best = max(plain, key=plain.__getitem__)
-    note = f"NDCG@{K} {ndcg(lists):.4f}; {best} {plain[best]:.4f}"
-    bench.figure("lift", dataset, ndcg(lists) / plain[best], 1.03, note=note)
-    if not time:
-        hits = are_linked(*lists[:2], split.hidden)
-        fifths = metrics.calibration(lists[2], hits, np.ones(len(hits)))
-        errors = [
-            100 * abs(row["score"] / row["hit_rate"] - 1) for row in fifths if row["hits"] >= 100
-        ]
-        note = f"the worst of {len(errors)} fifths with 100 hits or more"
-        bench.figure(
-            "calibration error", dataset, max(errors), 25, at_most=True, unit="%", note=note
+    def exact(name: str) -> Lists:
+        scorer = classic_katz(links) if name == "katz" else heuristic(links, name)
+        return best_targets(
+            links, rules, within_budget(scorer, judged, np.inf)[0], judged, K, runner
         )
-    return ndcg(lists) / plain[best]
+
+    classic = {name: ndcg(exact(name)) for name in HEURISTICS}
+    informed = {name: ndcg(each) for name, each in informed_lists(links, rules, judged, K).items()}
+
+    def lift(work: str, rivals: dict[str, float], target: float) -> float:
+        best = max(rivals, key=rivals.__getitem__)
+        note = f"NDCG@{K} {ndcg(lists):.4f}; {best} {rivals[best]:.4f}"
+        bench.figure(work, dataset, ndcg(lists) / rivals[best], target, note=note)
+        return ndcg(lists) / rivals[best]
+
+    return lift("lift", classic | informed, 1), lift("lift, classic scores", classic, 1.03)
+
+
+def calibration(bench: Bench, dataset: str, split: Split, lists: Lists) -> None:
+    hits = are_linked(*lists[:2], split.hidden)
+    fifths = metrics.calibration(lists[2], hits, np.ones(len(hits)))
+    errors = [100 * abs(row["score"] / row["hit_rate"] - 1) for row in fifths if row["hits"] >= 100]
+    note = f"the worst of {len(errors)} fifths with 100 hits or more"
+    bench.figure("calibration error", dataset, max(errors), 25, at_most=True, unit="%", note=note)
+
+
+def calibration_under_rules(
+    bench: Bench, dataset: str, split: Split, model: nl.LinkPredictor
+) -> None:
+    """The mean score against the hit rate. Each tenth of the targets is allowed in turn, since one
+    alone gives too few hits to judge by."""
+    graph = split.visible
+    nodes, keys = np.arange(graph.n_nodes), graph.keys.index
+    lot = np.random.default_rng(0).integers(10, size=graph.n_nodes)
+    community = nl.communities(graph)
+    by_size = community.value_counts().rank(method="first", ascending=False)
+
+    def tenth(number: int) -> Lists:
+        rules = graph.rules._replace(targets=graph.rules.targets & (lot == number))
+        return model.rank_rows(replace(graph, rules=rules), nodes, K)
+
+    def within(tenant: pd.Series) -> Lists:
+        ruled = graph.with_rules(within=tenant)
+        return fitted(bench, ruled).rank_rows(ruled, nodes, K)
+
+    for rule, (source, target, score) in {
+        "a tenth of the targets": join(map(tenth, range(10))),
+        "ten random tenants": within(pd.Series(lot, keys)),
+        "ten tenants of communities": within(community.map(by_size) % 10),
+    }.items():
+        hits = are_linked(source, target, split.hidden).sum()
+        error, note = (
+            100 * abs(score.sum() / hits - 1),
+            f"{score.sum():.0f} hits expected, {hits} found",
+        )
+        bench.figure(f"calibration, {rule}", dataset, error, 25, at_most=True, unit="%", note=note)
 
 
 def seal(bench: Bench, name: str) -> float:
