@@ -171,7 +171,7 @@ def plan_ranking(
     beta: float | None = None,
     max_length: int | None = None,
     exact: bool | None = None,
-    budget: float = ranking.WALK_BUDGET,
+    budget: float | None = None,
 ) -> tuple[ranking.Scorer, dict[str, Any]]:
     """What `top_pairs` ranks these node numbers' targets by, and its result's `attrs`."""
     _check_katz_options(beta, max_length)
@@ -186,7 +186,8 @@ def plan_ranking(
         notes.append(katz.note)
     else:
         scorer = ranking.heuristic(graph.links, score)
-    scorer, note = ranking.within_budget(scorer, sources, np.inf if exact else budget)
+    budget = np.inf if exact else budget or ranking.WALK_BUDGET
+    scorer, note = ranking.within_budget(scorer, sources, budget)
     said = ", and ".join(filter(None, [*notes, note]))
     return scorer, attrs | {"approximated": {score: said} if said else {}}
 

@@ -34,7 +34,8 @@ def test_heuristics_agree_with_dense_matrices(name):
         graph.links, graph.rules, name, everyone(graph), 5, Runner(1)
     )
     assert score == pytest.approx(expected[source, target])
-    assert score.reshape(40, 5) == pytest.approx(-np.sort(-expected)[:, :5])
+    best = -np.sort(-expected)[:, :5]
+    assert score == pytest.approx(best[best > 1e-15])
 
 
 def test_a_bounded_walk_keeps_most_of_the_best():

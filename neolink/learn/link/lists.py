@@ -12,6 +12,7 @@ A list takes the allowed pairs of one tier after another, until it is full.
 """
 
 from collections.abc import Iterator
+from functools import cached_property
 from typing import TypeAlias
 
 import numpy as np
@@ -22,6 +23,7 @@ from neolink.algorithms.lookup import are_linked
 from neolink.algorithms.popularity import first_allowed, queues
 from neolink.ids import among, distinct, without
 from neolink.learn.link import search
+from neolink.learn.link.calibration import HEAD
 from neolink.learn.link.features import all_features
 from neolink.learn.link.ranker import Ranker, best_first, knees
 from neolink.learn.link.reasons import basis_and_paths
@@ -35,7 +37,7 @@ _POOLS = (3, 24)  # as multiples of the shortlist's depth
 _BAND = 2.5  # in log-odds
 _EDGE = 0.05  # the share of a band, at each end, that takes the margins beyond it
 _LEAD = 0.5  # how far the best pairs that the screen cut may lie above the cut
-_SAG = 0.2  # how far the end of a shortlist may fall below that
+_SAG = 0.2  # how far the end of a shortlist may fall below the cut
 _PLAIN_RANGE = 15.0  # how far a plain score's logarithm may fall below the shortlist's
 
 _Tier: TypeAlias = tuple[Described, np.ndarray]  # pairs, and their margins
@@ -67,8 +69,7 @@ class Lister:
     def chances(self, walks: Walks, asked: np.ndarray) -> np.ndarray:
         """For sorted pair ids, the score of those on a shortlist or in a list as long; else NaN."""
         tiers, chances = _Tiers(self, walks), np.full(len(asked), np.nan)
-        pairs, margins = tiers.scored.found.pairs, tiers.margins
-        listed = [(pairs.ids, tiers.chances(pairs.row, margins))]
+        listed = [(tiers.pairs.ids, tiers.chances(tiers.pairs.row, tiers.margins))]
         for found, best, scores in tiers.take(self.snapshot.recipe.depth):
             listed.append((found.pairs.ids[best], scores))
         ids, scores = join(listed)
@@ -84,30 +85,20 @@ class _Tiers:
         self.lister, self.walks, self.calibration = lister, walks, lister.ranker.calibration
         self.scored = lister.ranker.score(walks, lister.plain)
         self.levels = self.calibration.levels(self.scored.descriptors)
-        pairs = self.scored.found.pairs
-        self.seen = pairs.ids
-        self.margins, self.order = self.scored.margins, best_first(pairs, self.scored.margins)
-        # The screen's margins, brought to the scorer's level on each source's shortlist.
-        screened = lister.ranker.screen.margins(self.scored.found.features)
-        gaps = np.bincount(pairs.row, self.margins - screened, len(walks.sources))
-        self.screen_offset = gaps / np.maximum(pairs.lists.degrees, 1)
-        self.knees = knees(pairs, self.margins, self.order)
-        if lister.plain is None and walks.snapshot.recipe.lifted:
-            # A shortlist ends with the screen's mistakes, which would hold down all later tiers.
-            cut = self.screen_offset - pairs.maxima(-screened)
-            self.margins = _lifted(
-                self.margins, pairs.for_each(np.minimum(cut + _LEAD, self.knees))
-            )
-        self.lowest = -pairs.maxima(-self.margins)
-        self.ceiling = self.lowest - _PLAIN_RANGE * self.scored.only_plain  # of the first pool
+        self.pairs = self.scored.found.pairs  # of the shortlists
+        self.order = best_first(self.pairs, self.scored.margins)
+        self.knees = knees(self.pairs, self.scored.margins, self.order)
+        self.seen = self.pairs.ids
         self.unit = 1 / (self.calibration.slope * self.calibration.stretch)  # of log-odds
         self.band = _BAND * self.unit
 
     def take(self, k: int) -> Iterator[tuple[Described, np.ndarray, np.ndarray]]:
         """Tier by tier: its pairs, the places of those that lists of `k` take, and their scores."""
         room = np.full(len(self.walks.sources), k)
-        found, margins, later = self.scored.found, self.margins, self._later(k, room)
-        order = self.order[self._allow(found.pairs)[self.order]]
+        found, later = self.scored.found, self._later(k, room)
+        order = self.order[self._allow(self.pairs)[self.order]]
+        only_heads = k <= HEAD and len(order) == len(self.order)  # Those are never lifted.
+        margins = self.scored.margins if only_heads else self.margins
         while True:
             rows = found.pairs.row
             best = order[ranks(rows[order]) <= room[rows[order]]]
@@ -120,6 +111,36 @@ class _Tiers:
 
     def chances(self, rows: np.ndarray, margins: np.ndarray) -> np.ndarray:
         return self.calibration.chances(margins, self.knees[rows], self.levels[rows])
+
+    @cached_property
+    def margins(self) -> np.ndarray:
+        """Of the shortlists. They end with the screen's mistakes, which would hold down all later
+        tiers, so what lies below the screen's cut is drawn up toward it in the same order."""
+        margins = self.scored.margins
+        if self.lister.plain or not self.walks.snapshot.recipe.lifted:
+            return margins
+        cut = self.screen_offset - self.pairs.maxima(-self.screened)
+        floor = self.pairs.for_each(np.minimum(cut + _LEAD, self.knees))
+        return np.where(margins < floor, floor + _squeezed(margins - floor, _SAG), margins)
+
+    @cached_property
+    def screened(self) -> np.ndarray:
+        return self.lister.ranker.screen.margins(self.scored.found.features)
+
+    @cached_property
+    def screen_offset(self) -> np.ndarray:
+        """For each source, what brings the screen's margins to the scorer's level."""
+        gaps = np.bincount(self.pairs.row, self.scored.margins - self.screened, len(self.knees))
+        return gaps / np.maximum(self.pairs.lists.degrees, 1)
+
+    @cached_property
+    def lowest(self) -> np.ndarray:
+        return -self.pairs.maxima(-self.margins)
+
+    @cached_property
+    def ceiling(self) -> np.ndarray:
+        """For each source, the top of the first pool's band."""
+        return self.lowest - _PLAIN_RANGE * self.scored.only_plain
 
     def _later(self, k: int, room: np.ndarray) -> Iterator[_Tier]:
         """Allowed pairs only, and only of the sources that still have `room` at each turn."""
@@ -167,11 +188,6 @@ class _Tiers:
         rules, source, target = self.lister.rules, pairs.source, pairs.target
         allowed = rules.targets[target] & (rules.tenant[source] == rules.tenant[target])
         return allowed & ~are_linked(source, target, rules.banned)
-
-
-def _lifted(margins: np.ndarray, floor: np.ndarray) -> np.ndarray:
-    """The margins, with those below the floor drawn up toward it in the same order."""
-    return np.where(margins < floor, floor + _squeezed(margins - floor, _SAG), margins)
 
 
 def _pressed(depth: np.ndarray) -> np.ndarray:
