@@ -40,7 +40,7 @@ _LEAD = 0.5  # how far the best pairs that the screen cut may lie above the cut
 _SAG = 0.2  # how far the end of a shortlist may fall below the cut
 _PLAIN_RANGE = 15.0  # how far a plain score's logarithm may fall below the shortlist's
 
-_Tier: TypeAlias = tuple[Described, np.ndarray]  # pairs, and their margins
+_Tier: TypeAlias = tuple[Described, np.ndarray, np.ndarray]  # pairs, margins, and `best_first`
 
 
 class Lister:
@@ -106,8 +106,7 @@ class _Tiers:
             yield found, best, self.chances(rows[best], margins[best])
             if not room.any() or (tier := next(later, None)) is None:
                 return
-            found, margins = tier
-            order = best_first(found.pairs, margins)
+            found, margins, order = tier
 
     def chances(self, rows: np.ndarray, margins: np.ndarray) -> np.ndarray:
         return self.calibration.chances(margins, self.knees[rows], self.levels[rows])
@@ -157,7 +156,8 @@ class _Tiers:
         found = self._new(ids[order])
         row, values = found.pairs.row, value[order[among(ids[order], found.pairs.ids)]]
         margins = np.log(values) - self.scored.normaliser[row]
-        return found, np.clip(margins, self.ceiling[row], self.lowest[row])
+        margins = np.clip(margins, self.ceiling[row], self.lowest[row])
+        return found, margins, best_first(found.pairs, values)  # Margins tie where values do not.
 
     def _pool(self, number: int, rows: np.ndarray) -> _Tier:
         pool = self.walks.candidates(_POOLS[number] * self.walks.snapshot.recipe.depth, rows)
@@ -167,7 +167,8 @@ class _Tiers:
         scorer = ranker.margins(found.features) - self.scored.normaliser[row]
         screen = ranker.screen.margins(found.features) + self.screen_offset[row]
         top = self.ceiling[row] - self.band * number
-        return found, top - self.band * _pressed((top - (scorer + screen) / 2) / self.band)
+        margins = top - self.band * _pressed((top - (scorer + screen) / 2) / self.band)
+        return found, margins, best_first(found.pairs, margins)
 
     def _popular(self, k: int, rows: np.ndarray) -> _Tier:
         lister, sources, snapshot = self.lister, self.walks.sources[rows], self.walks.snapshot
@@ -175,7 +176,8 @@ class _Tiers:
         found = self._new(np.sort(pair_ids(np.repeat(rows, lengths), target)))
         rank = lister.popularity_rank[found.pairs.target]
         fall = np.log1p(rank / (_POOLS[-1] * snapshot.recipe.depth)) * self.unit
-        return found, self.ceiling[found.pairs.row] - self.band * len(_POOLS) - fall
+        margins = self.ceiling[found.pairs.row] - self.band * len(_POOLS) - fall
+        return found, margins, best_first(found.pairs, margins)
 
     def _new(self, ids: np.ndarray) -> Described:
         """Those of the sorted pair ids that no earlier tier holds, with their features."""

@@ -89,11 +89,8 @@ class Ranker:
         source, target, value = plain.lists(depth, walks.sources)
         row = np.searchsorted(walks.sources, source)
         listed, full = pair_ids(row, target), np.bincount(row, minlength=count) == depth
-        filling = (
-            []
-            if full.all()
-            else [search.shortlist(walks, self.screen, np.flatnonzero(~full)).pairs.ids]
-        )
+        short = np.flatnonzero(~full)
+        filling = [search.shortlist(walks, self.screen, short).pairs.ids] if len(short) else []
         pairs = walks.pairs(distinct(listed, *filling))
         features = all_features(walks, pairs)
         lowest = np.where(np.bincount(row, minlength=count), np.inf, 0)

@@ -43,9 +43,7 @@ class Recipe:
         lean = (links.n_users or linked) > _MOST_SOURCES_IN_DEPTH
         repeated = bool(len(links) and np.ptp(links.repeats))
         tenant = graph.rules.tenant
-        inside = (
-            np.count_nonzero(tenant[links.source] == tenant[links.target]) if tenant.any() else 0
-        )
+        inside = tenant.any() and np.sum(tenant[links.source] == tenant[links.target])
         return cls(
             kind=graph.kind,
             dated=links.time is not None,
@@ -53,7 +51,7 @@ class Recipe:
             repeated=repeated,
             context=tuple(sorted(graph.context)),
             attributes=attributes,
-            include_linked=include_linked and repeated,
+            include_linked=bool(include_linked) and repeated,
             hops=(5 if sparse else 3) if lean else LONGEST_WALK if sparse else 5,
             visits=8_000 if lean else 16_000,
             twins=20 if lean else 50,

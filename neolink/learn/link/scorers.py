@@ -32,9 +32,9 @@ class UsersOwn:
         if features.values.shape[1] == 0:
             return np.zeros(0, np.float32)
         # A product's last bits depend on the batch. In float64 they are rounded away below.
-        table = features.named(self.names).T.astype(np.float64)
+        table = self.pipeline[:-1].transform(features.named(self.names).T).astype(np.float64)
         with estimators.one_thread():
-            chance = estimators.probabilities(self.pipeline, table)[:, 1]
+            chance = estimators.probabilities(self.pipeline[-1], table)[:, 1]
         return logit(np.clip(chance, 1e-6, 1 - 1e-6)).astype(np.float32)
 
 

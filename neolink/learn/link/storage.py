@@ -111,7 +111,7 @@ def _stored(header: dict[str, Any], arrays: Any) -> Stored:
     screen, scorer, far = (_scorer(role, header, arrays) for role in ("screen", "scorer", "far"))
     recipe = _record(Recipe, header["recipe"] | header.get("additions", _ADDITIONS))
     _require(recipe.kind in _KINDS)
-    _require(all(isinstance(name, str) for name in recipe.attributes + recipe.context))
+    _require(all(isinstance(name, str | int) for name in recipe.attributes + recipe.context))
     _require(all(low <= getattr(recipe, name) <= high for name, (low, high) in _BUDGETS.items()))
     _require(header["heuristic"] in (None, *HEURISTICS))
     ranker = Ranker(screen, scorer, _calibration(arrays), header["heuristic"])

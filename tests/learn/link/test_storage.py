@@ -113,7 +113,7 @@ def test_any_array_with_wrong_contents_is_refused(saved, tmp_path):
         ("recipe", "visits", 1.5),
         ("recipe", "hops", 10**5),
         ("recipe", "kind", "a\nb"),
-        ("recipe", "context", [1]),
+        ("recipe", "context", [[]]),
         ("quality", "model", "good"),
         ("settings", "estimator", "forest"),
         ("importances", "target degree", "much"),

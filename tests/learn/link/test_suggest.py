@@ -53,7 +53,9 @@ def assert_longer_lists_start_with_the_shorter(model, graph, sources=None):
     return longest
 
 
-@pytest.mark.parametrize("way", ["model", "logistic", "popularity", "adamic_adar", "katz"])
+@pytest.mark.parametrize(
+    "way", ["model", "logistic", "popularity", "adamic_adar", "rooted_pagerank", "katz"]
+)
 def test_a_score_depends_neither_on_k_nor_on_the_rules(way, graph, model):
     if way == "logistic":
         model = nl.LinkPredictor(way).fit(graph)
