@@ -119,7 +119,9 @@ def with_stretch(
         trial = fitted._replace(stretch=np.array([stretch]))
         return weights @ expit(trial.rehearsal_log_odds(margins, knees, levels))
 
-    wanted = expected(1) * (weights @ hits + _PRIOR_HITS) / (expected(1) + _PRIOR_HITS)
+    ratio = (weights @ hits + _PRIOR_HITS) / (expected(1) + _PRIOR_HITS)
+    # Over time there is one window to go by, and habits drift, so it is trusted by half.
+    wanted = expected(1) * ratio ** (1 if fitted.at_random else 0.5)
     place = bisect_left(_STRETCHES[:-1], -wanted, key=lambda stretch: -expected(stretch))
     return fitted._replace(stretch=_STRETCHES[[place]])
 
