@@ -18,8 +18,8 @@ from neolink.algorithms.best_pairs import Lists, join
 from neolink.algorithms.lookup import are_linked
 from neolink.algorithms.ranking import HEURISTICS, best_targets, heuristic, within_budget
 from neolink.learn import metrics
-from neolink.learn.link.folds import gainers, sample
-from neolink.learn.splits import Split
+from neolink.learn.link.folds import HIDDEN_SHARE, gainers, sample
+from neolink.learn.splits import Split, time_cut
 from neolink.learn.trial import choose_split
 from neolink.parallel import Runner
 
@@ -67,9 +67,12 @@ def accuracy(bench: Bench, dataset: str, kind: list[str]) -> tuple[float, float]
     model = fitted(bench, visible)
     lists = model.rank_rows(visible, np.arange(visible.n_nodes), K)
     found = lifts(bench, dataset, split, lists)
-    if not time:  # Over time, the error would mostly measure how the graph drifts.
+    if time:  # A score is the chance of a link while the graph grows by its next ninth.
+        split = choose_split(graph, time_cut(graph, HIDDEN_SHARE), None, False, 0)[0]
+        model = fitted(bench, split.visible)
+    else:
         calibration(bench, dataset, split, lists)
-        calibration_under_rules(bench, dataset, split, model)
+    calibration_under_rules(bench, dataset, split, model)
     return found
 
 
@@ -127,6 +130,7 @@ def calibration_under_rules(
         return fitted(bench, ruled).rank_rows(ruled, nodes, K)
 
     for rule, (source, target, score) in {
+        "no rule": model.rank_rows(graph, nodes, K),
         "a tenth of the targets": join(map(tenth, range(10))),
         "ten random tenants": within(pd.Series(lot, keys)),
         "ten tenants of communities": within(community.map(by_size) % 10),

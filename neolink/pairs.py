@@ -10,14 +10,14 @@ import pandas as pd
 
 from neolink.algorithms import ranking
 from neolink.algorithms.best_pairs import Lists, best_pairs, in_batches, join, ranks
-from neolink.algorithms.katz import MAX_LENGTH, check_finite, katz_scores, katz_walk, plan_katz
+from neolink.algorithms.katz import check_finite, katz_scores, katz_walk, plan_katz
 from neolink.algorithms.neighborhoods import OVERLAPS, overlaps, preferential_attachment
 from neolink.algorithms.pair_distances import distances
 from neolink.arguments import check_names, links_of, source_rows
 from neolink.errors import InputError
 from neolink.graph import Graph
 from neolink.keys import Pairs
-from neolink.limits import MAX_BEST_PAIRS, MAX_K, check_count
+from neolink.limits import MAX_BEST_PAIRS, MAX_K, MAX_LENGTH, check_count
 from neolink.parallel import Runner
 
 SCORES = (*OVERLAPS, "preferential_attachment", "distance", "katz")

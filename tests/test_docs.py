@@ -2,6 +2,7 @@
 
 import re
 import shlex
+from contextlib import ExitStack, redirect_stdout
 from pathlib import Path
 
 import networkx as nx
@@ -63,7 +64,11 @@ def test_examples(page, driver, neo4j_env, tmp_path, monkeypatch):
                 parse(words)
                 continue
             write_missing_files(edges, nodes)
-            assert main(words) == 0, line
+            with ExitStack() as stack:
+                if saved := re.search(r" > (\S+)", line):
+                    file = stack.enter_context(Path(saved[1]).open("w", encoding="utf-8"))
+                    stack.enter_context(redirect_stdout(file))
+                assert main(words) == 0, line
 
 
 def write_missing_files(edges, nodes):

@@ -15,11 +15,11 @@ from neolink.algorithms.spectral import spectral_radius
 from neolink.algorithms.walk_lists import walk_scores
 from neolink.algorithms.walks import Walk
 from neolink.errors import InputError
+from neolink.limits import MAX_LENGTH
 from neolink.links import Adjacency, Links
 from neolink.parallel import Runner, one_blas_thread
 
 MAX_INVERTED_NODES = 3_000
-MAX_LENGTH = 100_000
 SERIES_BUDGET = 2e9  # links followed, over all sources
 
 _SHORT_LENGTH = 3

@@ -5,12 +5,10 @@ NEOLINK_RANDOM_SEEDS=50 runs more of these histories.
 
 import os
 import random
-import shlex
 
 import networkx as nx
 import pytest
 
-from neolink.cli import main
 from tests.cli.helpers import PEOPLE
 from tests.neo4j.helpers import snapshot
 
@@ -128,12 +126,12 @@ def test_no_rule_breaks_and_no_value_of_the_users_changes(cli, cypher, server, n
                 (world.nodes, f"run {rng.choice([stated, '--job home'])} --model m"),
                 (world.nodes, f"suggest {job} --model m --exclude MUTED"),
                 (viewers, f"suggest {job} --model m --sources {viewers[0]},{viewers[1]}"),
-                ((), f"enrich {job} --measures degree --scores {rng.choice(['jaccard', 'katz'])}"),
+                ((), f"enrich {job} --measures degree --scores jaccard,distance"),
                 ((), f"run {PEOPLE} --job home --model m"),
             ]
         )
         dropping = command.startswith(f"run {PEOPLE} --job")
-        assert main(shlex.split(f"{command} --write --force -q")) == (4 if dropping else 0), command
+        cli(f"{command} --write --force -q", code=4 if dropping else 0)
         assert users_values(cypher) == before, command
         stored = (
             "MATCH (u:Person)-[s:SUGGESTED]->(v) RETURN u.id AS u, v.id AS v, s.common_neighbors"

@@ -20,10 +20,10 @@ from neolink.learn.link.scorers import Learned, Scorer, Untrained, UsersOwn
 from neolink.learn.link.training import Fitted
 from neolink.output import FilePath, replacing
 
-FORMAT = 1
+FORMAT = 2
 
-# Parts of the recipe that the first files of format 1 lack, with the values that those imply.
-_ADDITIONS = {"by_tenant": True, "lifted": False}
+# Parts of the recipe that format 1 lacks, with the values that it implies.
+_IMPLIED = {"by_tenant": True, "lifted": False}
 _KINDS = ("undirected", "directed", "user-item")
 _BUDGETS = {
     "hops": (3, LONGEST_WALK),
@@ -65,11 +65,9 @@ def save(path: FilePath, model: Stored) -> None:
     for role, scorer in scorers.items():
         arrays |= {f"{role}.{name}": array for name, array in _arrays(scorer).items()}
     arrays |= {f"calibration.{name}": each for name, each in ranker.calibration._asdict().items()}
-    recipe = asdict(model.recipe)
     header = {
         "format": FORMAT,
-        "additions": {name: recipe.pop(name) for name in _ADDITIONS},
-        "recipe": recipe,
+        "recipe": asdict(model.recipe),
         "features": {role: getattr(scorer, "names", ()) for role, scorer in scorers.items()},
         "heuristic": ranker.heuristic,
         "offset": model.far.offset,
@@ -86,7 +84,7 @@ def load(path: FilePath) -> Stored:
     try:
         file = Path(path).open("rb")  # noqa: SIM115
     except OSError as error:
-        raise InputError(f"Cannot read the model {str(path)!r}: {error.strerror}.") from error
+        raise InputError(f"Cannot read the model {str(path)!r}: {error.strerror}.") from None
     try:
         with file, np.load(file, allow_pickle=False) as arrays:
             _require(arrays.zip.testzip() is None)
@@ -109,7 +107,7 @@ def load(path: FilePath) -> Stored:
 def _stored(header: dict[str, Any], arrays: Any) -> Stored:
     """Everything is checked here, since the kernels check no bounds."""
     screen, scorer, far = (_scorer(role, header, arrays) for role in ("screen", "scorer", "far"))
-    recipe = _record(Recipe, header["recipe"] | header.get("additions", _ADDITIONS))
+    recipe = _record(Recipe, (_IMPLIED if header["format"] == 1 else {}) | header["recipe"])
     _require(recipe.kind in _KINDS)
     _require(all(isinstance(name, str | int) for name in recipe.attributes + recipe.context))
     _require(all(low <= getattr(recipe, name) <= high for name, (low, high) in _BUDGETS.items()))
@@ -141,7 +139,7 @@ def _numbers(arrays: Any, name: str) -> np.ndarray:
 
 
 def _calibration(arrays: Any) -> Calibration:
-    stored = {"calibration.stretch": np.ones(1), **arrays}  # The first files lack it.
+    stored = {"calibration.stretch": np.ones(1), **arrays}  # Format 1 lacks it.
     *names, at_random = (f"calibration.{name}" for name in Calibration._fields)
     numbers = [_numbers(stored, name) for name in names]
     fitted = Calibration._make([*numbers, np.array(bool(stored[at_random]))])

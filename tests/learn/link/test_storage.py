@@ -133,7 +133,7 @@ def test_a_header_with_wrong_contents_is_refused(part, name, value, saved, tmp_p
 
 
 def test_a_newer_format_asks_for_an_upgrade(saved, tmp_path):
-    header = np.frombuffer(json.dumps({"format": 2}).encode(), np.uint8)
+    header = np.frombuffer(json.dumps({"format": 3}).encode(), np.uint8)
     with pytest.raises(nl.NeolinkError, match="Upgrade"):
         nl.LinkPredictor.load(rewritten(saved, tmp_path, neolink=header))
 
