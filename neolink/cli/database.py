@@ -67,6 +67,10 @@ def clean(args: Namespace, console: Console) -> None:
     from neolink.cli import showing
     from neolink.pipeline import transfer
 
+    for name in opening.beside_file(args).keys() - {"job"}:
+        raise InputError(
+            f"clean removes all that a job wrote. Leave out {flags.of_option(name).option}."
+        )
     with opening.database(args, console) as db:
         showing.show(console, transfer.clean(db, write=bool(args.write)))
 

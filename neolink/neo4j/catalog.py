@@ -6,10 +6,10 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 from neolink.errors import InputError, unknown_name
-from neolink.jobs.definition import CONDITIONS
+from neolink.jobs.definition import CONDITIONS, JOB_LABEL
 from neolink.neo4j.names import any_of, quote
 from neolink.neo4j.scan import Scanner
-from neolink.neo4j.selection import Selection, is_selected
+from neolink.neo4j.selection import Selection, all_of, is_selected, meets, tenant
 
 MOST_GROUP_LINKS = 10_000  # without max_group, a middle node that makes more links is skipped
 _UNTYPED_STEP = re.compile(r"\)<?-(\[[^:\]]*\])?->?\(")
@@ -48,7 +48,9 @@ def check_names(scanner: Scanner, selection: Selection) -> None:
     named = {*selection.exclude, *selection.options(["dismissed_type"]).values()}
     others = set(types) - named - {*needed, selection.dismissed_type, selection.suggested_type}
     for name in sorted(named - set(types)):
-        if near := _near(name, others):
+        if any(part.strip() in types for part in name.split(",")):
+            raise InputError(f"There is no relationship type {name!r}. Give several as a list.")
+        if (near := _near(name, others)) and not _was_in_use(scanner, selection, name):
             raise InputError(f"There is no relationship type {name!r}. Did you mean {near!r}?")
 
 
@@ -138,6 +140,25 @@ def measure(scanner: Scanner, selection: Selection) -> Size:
     return Size(nodes, edges)
 
 
+def reach(scanner: Scanner, selection: Selection) -> dict[str, int | None]:
+    """How many nodes the rules let have a list, and appear in one. None without such rules."""
+    if not (selection.within or selection.source_where or selection.target_where):
+        return {"sources": None, "targets": None}
+    users, items = selection.label, selection.target_label or selection.label
+    source, target = (
+        f"count(CASE WHEN {all_of([f'n:{any_of(labels)}', *meets(condition, 'n')])} THEN 1 END)"
+        for labels, condition in ((users, selection.source_where), (items, selection.target_where))
+    )
+    shared = tenant(selection, "n") if selection.within else "true"
+    # A node that is alone in its tenant has nobody to meet.
+    found = scanner.read(
+        f"MATCH (n) WHERE {is_selected(selection)} WITH {shared} AS tenant, count(n) AS members, "
+        f"{source} AS sources, {target} AS targets WHERE tenant IS NOT NULL AND members > 1 "
+        "RETURN sum(sources) AS sources, sum(targets) AS targets"
+    )
+    return dict(found[0])
+
+
 def no_nodes(scanner: Scanner, labels: Any, option: str, condition: str | None) -> InputError:
     """The error for a condition that selects nothing."""
     known = names_in_use(scanner, "propertyKeys")
@@ -171,6 +192,13 @@ def names_in_use(scanner: Scanner, what: str) -> list[str]:
     return [row[0] for row in scanner.read(f"CALL db.{what}()")]
 
 
+def _was_in_use(scanner: Scanner, selection: Selection, name: str) -> bool:
+    """Whether the job has run with relationships of this type, of which the last is now gone."""
+    job = f"MATCH (j:{JOB_LABEL} {{name: $neolink_job}})"
+    query = f"{job} WHERE $neolink_type IN [] + j.rule_types RETURN 1"
+    return bool(scanner.read(query, job=selection.name, type=name))
+
+
 def _near(name: str, known: Iterable[str]) -> str | None:
     """The name that this one may be a slip for, or another form of: BLOCKS for HAS_BLOCKED."""
 
@@ -179,7 +207,7 @@ def _near(name: str, known: Iterable[str]) -> str | None:
         bare = {re.sub(r"(ing|ed|es|s|e)$", "", word) for word in words}
         return {stem for stem in bare if len(stem) >= _SHORTEST_STEM} - _FILLERS
 
-    for other in sorted(known):
+    for other in sorted(each for each in known if each.casefold() != f"un{name.casefold()}"):
         likeness = difflib.SequenceMatcher(None, name.casefold(), other.casefold()).ratio()
         if likeness >= 0.8 or (stems(name) and stems(name) == stems(other)):
             return other

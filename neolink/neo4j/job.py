@@ -16,8 +16,7 @@ import pandas as pd
 from neolink import progress
 from neolink.errors import InputError
 from neolink.jobs import changes
-from neolink.jobs.definition import READING, Definition, with_role
-from neolink.jobs.options import Role
+from neolink.jobs.definition import READING
 from neolink.neo4j import catalog
 from neolink.neo4j.counts import WriteCounts
 from neolink.neo4j.errors import ConflictError, ShrunkError
@@ -58,6 +57,7 @@ def owning(scanner: Scanner, selection: Selection, dry_run: bool) -> Iterator[Ow
 def clean(owner: Ownership) -> WriteCounts:
     """Remove all that the job wrote. Without a selection on record, its node goes too."""
     with owner.writer.reporting():
+        owner.take_over()  # First, since the suggestions tell which nodes are the job's.
         Lists(owner).remove_others()
         for kind in KINDS:
             owner.release(kind, owner.record.names(kind))
@@ -75,14 +75,19 @@ class Job:
         self._recurring: dict[str, list[str]] = {}
         self._failed, self._force = False, force
         self._full = plan.full and not plan.lists_a_part
-        self._sizes: dict[str, int] = {} if plan.reads_a_part else size._asdict()
+        self._sizes: dict[str, Any] = {} if plan.reads_a_part else size._asdict()
         self.size = size
         self.quality: str | None = None  # of a full run's lists, for the job's node
         if owner.record.fields.get("definition") != plan.record.fields.get("definition"):
             raise ConflictError(
                 f"The job {owner.record.name!r} was redefined while this call started. Call again."
             )
-        self._check_not_shrunk(self._sizes)
+        # By the job's own rules, whatever this call adds to them.
+        kept, scanner = plan.kept, owner.scanner
+        reach = catalog.reach(scanner, kept) if kept else {}
+        self._check_not_shrunk(self._sizes | reach)
+        if plan.job:
+            self._sizes |= reach if plan.job == kept else catalog.reach(scanner, plan.job)
         if self._full:
             owner.note(started_at=datetime.now(UTC))
 
@@ -126,11 +131,7 @@ class Job:
         directed = reading.directed if reading else owner.selection.directed
         all_sources = all_sources and not self._plan.lists_a_part
         # Without `run`, replacing all the lists is as full as a job gets.
-        self._full |= all_sources and self._plan.restates and not self._plan.settled
-        if reading and _same_rules(reading.nodes.selection, self._plan.job):
-            self._sizes |= reading.reach
-            if self._plan.record.has_definition and self._rules_stay:
-                self._check_not_shrunk(reading.reach)
+        self._full |= all_sources and not self._plan.settled
         at_hand = isinstance(batches, list)
         every = [*tables.values(), *(table for _, table in batches)] if at_hand else []
         total = sum(map(len, every)) or None
@@ -180,13 +181,6 @@ class Job:
                 ended = dict.fromkeys(("started_at", "failed_at", "error"))
                 owner.note(finished_at=datetime.now(UTC), quality=self.quality, **ended)
 
-    @property
-    def _rules_stay(self) -> bool:
-        try:
-            return _same_rules(self._plan.record.definition(), self._plan.job)
-        except InputError:  # A damaged definition, which this run replaces.
-            return False
-
     def _remember(self, reading: Reading | None) -> None:
         """Store the definition just before the first change, once the read has shown it sound."""
         plan, job = self._plan, self._plan.job
@@ -202,6 +196,10 @@ class Job:
                 selection=json.dumps(identity(job), sort_keys=True, ensure_ascii=False),
                 labels=list(job.key_of),
             )
+        named = {*job.exclude, job.dismissed_type}
+        in_use = catalog.names_in_use(self._owner.scanner, "relationshipTypes")
+        seen = named.intersection([*in_use, *self._owner.record.names_in("rule_types")])
+        self._owner.note(rule_types=sorted(seen) or None)
         if reading and read and read.time == job.time and not plan.reads_a_part:
             self._owner.note(newest_time=reading.newest_time)
 
@@ -262,17 +260,12 @@ class Job:
         finally:
             writer.stop.clear()
 
-    def _check_not_shrunk(self, sizes: Mapping[str, int]) -> None:
+    def _check_not_shrunk(self, sizes: Mapping[str, Any]) -> None:
         record = self._owner.record
         for what, now in () if self._force else sizes.items():
-            if now * 2 < (before := record.number(what)):
+            if now is not None and now * 2 < (before := record.number(what)):
                 raise ShrunkError(
                     f"The selection has {now:,} {_COUNTED.get(what, what)}, less than half of the "
                     f"{before:,} at the last run of the job {record.name!r}. If no import has "
                     "failed, run it with --force (force=True in Python)."
                 )
-
-
-def _same_rules(one: Definition, other: Definition | None) -> bool:
-    rules = with_role(Role.RULE)
-    return other is not None and one.options(rules) == other.options(rules)

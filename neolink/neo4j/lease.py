@@ -79,7 +79,7 @@ class Lease:
         self._released.set()
         free = (
             f"{_HELD} REMOVE j.owner, j.lease_until, j.batch "
-            "WITH j WHERE j.selection IS NULL DELETE j RETURN count(*)"
+            "WITH j WHERE j.selection IS NULL AND j.definition IS NULL DELETE j RETURN count(*)"
         )
         with contextlib.suppress(NeolinkError):  # Then the lease runs out by itself.
             freed = self._run(free, patience=1, timeout=1) if hurry else self._run(free, patience=2)

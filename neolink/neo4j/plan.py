@@ -5,13 +5,14 @@ database remembers it. Until a job is settled, its writes add their options to i
 """
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
-from neolink.errors import unknown_name
+from neolink.errors import InputError, unknown_name
 from neolink.jobs import changes
-from neolink.jobs.definition import CONDITIONS, DEFAULTS, STAGES, Definition, with_role
+from neolink.jobs.definition import CONDITIONS, DEFAULTS, STAGES, Definition, checked, with_role
 from neolink.jobs.options import Role
 from neolink.neo4j import catalog
 from neolink.neo4j.connection import Connection
@@ -50,6 +51,13 @@ class Plan:
     notes: tuple[str, ...] = ()
 
     @property
+    def kept(self) -> Definition | None:
+        """The job as it was, if it keeps its graph and all those rules."""
+        old, job = self.record.sound_definition(), self.job
+        same_graph = job is not None and _agrees(self.record, job, GRAPH)
+        return old if old and job and same_graph and not changes.lost_rules(old, job) else None
+
+    @property
     def reads_a_part(self) -> bool:
         """Whether the call's own `where` leaves out some of the job's graph."""
         return self.job is not None and self.definition.where != self.job.where
@@ -71,35 +79,55 @@ def make_plan(connection: Connection, call: Call) -> Plan:
     record.check_format()
     if typed is None and not record.exists:
         raise unknown_name("job", name, [each for each in records if records[each].exists])
-    given = stated | once
-    skipped = [stage for stage in STAGES if given.get(stage, ...) is None]
-    leaves_results = any(record.names_in(_RESULTS[stage]) for stage in skipped)
-    full = call.is_run and call.all_sources and not leaves_results
+    full = call.is_run and call.all_sources and not _skips_a_stage(record, stated | once)
     if typed and (full or call.redefine or not record.has_definition):
-        definition = _followed(typed, once, settled=full)
-        plan = _stating(record, typed if full else definition, full, call.redefine)
-        notes = () if record.exists else _namesakes(typed, records)
-        return replace(plan, definition=definition, notes=notes)
-    if not record.has_definition:
+        plan = _stating(record, typed, full, call.redefine)
+        plan = replace(plan, definition=_followed(typed, once, settled=full))
+        if not record.exists:
+            plan = replace(plan, notes=_namesakes(plan.definition, records, call.all_sources))
+    elif record.has_definition:
+        plan = _following(record, stated, once, full, call)
+        _check_remembered(connection, record.definition(), stated)
+    else:
         raise RefusedError(
             f"The job {name!r} was written by an earlier neolink, which did not record its rules. "
             "Run it once as before, with its selection and all its rules, and --write."
         )
-    plan = _following(record, stated, once, full, call)
-    _check_remembered(connection, record.definition(), stated)
+    if call.redefine and plan.job and (lost := _lost_rules(record, plan.job)):
+        plan = replace(plan, notes=(*plan.notes, f"By --redefine, {'; '.join(lost)}."))
     return plan
 
 
-def name_to_clean(connection: Connection, stated: Mapping[str, Any]) -> str:
+def job_to_clean(connection: Connection, stated: Mapping[str, Any]) -> Definition:
     """Cleaning needs only the job's name, so it works even where the definition is damaged."""
-    if stated.get("job"):
-        return stated["job"]
-    typed = Definition(**stated)
+    typed = Definition(**_comparable(stated))
     record = read_definitions(connection).get(typed.name)
-    stored, given = record.identity() if record else {}, identity(typed)
-    if record and stored and any(stored.get(name) != given[name] for name in given.keys() & GRAPH):
-        raise _name_taken(record)
-    return typed.name
+    if not (record and record.exists):
+        return typed
+    stored, job = record.identity(), record.sound_definition()
+    differing = [name for name, it in identity(typed).items() if stored.get(name) != it]
+    if job and typed.within not in (None, job.within):
+        differing.append("within")
+    if differing:
+        raise ConflictError(
+            f"The job {record.name!r} has another {' and '.join(differing)} than this call, and "
+            "clean removes all that a job wrote. To mean that job, give its name alone."
+        )
+    if record.has_definition or "params" in stored:
+        return typed
+    # Format 1 has no marks, so its selection helps to tell which values are its own.
+    with suppress(InputError):
+        recorded = Definition(**checked(stored | {"job": record.name, "key": "unused"}))
+        _check_remembered(connection, recorded, stated)
+        return recorded
+    return typed
+
+
+def _skips_a_stage(record: Record, given: Mapping[str, Any]) -> bool:
+    """Whether a run leaves out a stage of the job that has results in the database."""
+    job = record.sound_definition()
+    own = [stage for stage in STAGES if job is None or getattr(job, stage) is not None]
+    return any(given.get(stage, ...) is None and record.names_in(_RESULTS[stage]) for stage in own)
 
 
 def _check_remembered(connection: Connection, job: Definition, stated: Mapping[str, Any]) -> None:
@@ -113,7 +141,8 @@ def _stating(record: Record, typed: Definition, full: bool, redefine: bool) -> P
     if record.exists and not redefine:
         _check_replaces(record, typed)
     if record.exists and not (record.has_definition or full):
-        return Plan(typed, record, None, False)  # Only a full run knows all the rules of format 1.
+        note = "The job's rules are not on record until its next full run. Only those given hold."
+        return Plan(typed, record, None, False, notes=(note,))
     job = typed if full else _without_skips(typed)
     return Plan(typed, record, job, full or record.settled, full, restates=True)
 
@@ -124,13 +153,14 @@ def _following(
     job, settled = record.definition(), record.settled
     lasting = {name: value for name, value in stated.items() if value is not None}
     if call.redefine:
-        job = changes.edited(job, lasting)
-        definition = _followed(changes.edited(job, stated), once)
+        job = changes.edited(job, {**lasting, "params": {**job.params, **stated.get("params", {})}})
+        skips = {name: value for name, value in stated.items() if value is None}
+        definition = _followed(job if full else _without_skips(job), skips | dict(once))
         return Plan(definition, record, job, settled or full, full, restates=True)
     # An unsettled job has no stages to hand on to a call that selects it, which chooses its own.
     is_open = "label" in stated and not settled
     stages = {name: DEFAULTS[name] for name in with_role(Role.STAGE)} if is_open else {}
-    definition = replace(job, **stages)
+    definition = replace(job if full else _without_skips(job), **stages)
     for given in (stated, once):
         definition = _followed(definition, given, settled=not is_open)
     held = job.options(with_role(Role.RULE, Role.SETTING)).keys() - {"params", *stated, *once}
@@ -148,42 +178,52 @@ def _followed(job: Definition, given: Mapping[str, Any], settled: bool = True) -
     if found := changes.conflicts(job, given, settled):
         raise ConflictError(
             f"This call conflicts with the job {job.name!r}: {'; '.join(found)}. Leave that out, "
-            f"give another job's name with --job, or change this job with {_REDEFINE}."
+            f"give another job's name with --job, or change this job with run {_REDEFINE}."
         )
     return changes.for_call(job, given)
 
 
 def _check_replaces(record: Record, new: Definition) -> None:
-    before, after = record.identity(), identity(new)
     if record.has_definition:
-        lost = changes.lost_rules(record.definition(), new)
-    else:
-        recorded = [name for name in (*CONDITIONS, "params") if name in before]
-        changed = [name for name in recorded if before[name] != after.get(name)]
-        lost = [changes.change(name, before[name], after.get(name)) for name in changed]
-    if lost:
+        record.definition()  # A damaged one may have had any rule.
+    if lost := _lost_rules(record, new):
         raise ConflictError(
             f"This would drop or change a rule of the job {new.name!r}: {'; '.join(lost)}. Put it "
-            f"back, give this job another name with --job, or confirm the change with {_REDEFINE}."
+            f"back, give this job another name with --job, or confirm it with run {_REDEFINE}."
         )
-    if new.job is None and not record.selects_as(new):
-        raise _name_taken(record)
+    if new.job is None and not _agrees(record, new, GRAPH):
+        raise ConflictError(
+            f"The job {record.name!r} already stands for another selection: "
+            f"{json.dumps(record.identity(), ensure_ascii=False)}. Give this one a name of its own "
+            f"with --job (job= in Python), or give it the name {record.name!r} to mean the other."
+        )
 
 
-def _name_taken(record: Record) -> ConflictError:
-    return ConflictError(
-        f"The job {record.name!r} already stands for another selection: "
-        f"{json.dumps(record.identity(), ensure_ascii=False)}. Give this one a name of its own "
-        f"with --job (job= in Python), or give it the name {record.name!r} to mean the other."
-    )
+def _lost_rules(record: Record, new: Definition) -> list[str]:
+    if old := record.sound_definition():
+        return changes.lost_rules(old, new)
+    before, after = record.identity(), identity(new)
+    recorded = [name for name in (*CONDITIONS, "params") if name in before]
+    changed = [name for name in recorded if before[name] != after.get(name)]
+    return [changes.change(name, before[name], after.get(name)) for name in changed]
 
 
-def _namesakes(new: Definition, records: Mapping[str, Record]) -> tuple[str, ...]:
-    """Whoever leaves out --job starts a second job, to which the first one's rules do not apply."""
-    same = [each.name for each in records.values() if each.selects_as(new)]
-    if new.job or not same:
+def _agrees(record: Record, other: Definition, options: Iterable[str]) -> bool:
+    own, theirs = record.identity(), identity(other)
+    return all(own.get(name) == theirs.get(name) for name in options)
+
+
+def _namesakes(new: Definition, records: Mapping[str, Record], is_whole: bool) -> tuple[str, ...]:
+    """Whoever leaves out or mistypes --job names a new job, which lacks the real one's rules."""
+    links = set(GRAPH) - {"where"}
+    same = [each for each in records.values() if _agrees(each, new, links)]
+    stricter = [each.name for each in same if _lost_rules(each, new)]
+    if not stricter or len(stricter) < len(same):
         return ()
-    return (f"This is a new job. To follow the rules of {same[0]!r} on these links, add --job.",)
+    advice = f"To follow the rules of {stricter[0]!r}, a job on the same links, name it with --job."
+    if not is_whole:  # A query, or a few nodes' lists, is no way to start a job.
+        raise ConflictError(f"There is no job {new.name!r}. {advice} To start a new job, run it.")
+    return () if new.job else (f"{new.name!r} is a new job. {advice}",)
 
 
 def _without_skips(typed: Definition) -> Definition:

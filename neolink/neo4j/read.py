@@ -17,7 +17,6 @@ from neolink.neo4j.edges import neighbours, read_edges
 from neolink.neo4j.nodes import Nodes, selected_ids
 from neolink.neo4j.scan import Scanner
 from neolink.neo4j.selection import Selection, Step, blocks, dismissals
-from neolink.rules import Rules
 
 
 class Reading(NamedTuple):
@@ -26,7 +25,6 @@ class Reading(NamedTuple):
     nodes: Nodes
     directed: bool
     size: catalog.Size
-    reach: dict[str, int]  # how many nodes the rules let have a list, and appear in one
     newest_time: float | None
 
 
@@ -61,14 +59,7 @@ def read_graph(scanner: Scanner, nodes: Nodes, show_progress: bool) -> tuple[Gra
     size = catalog.measure(scanner, selection) if differs else catalog.Size(len(nodes), rows)
     graph, times = _with_rules(graph, scanner, nodes), graph.links.events.time
     newest = None if times is None or not len(times) else float(times.max())
-    return graph, Reading(nodes, graph.directed, size, _reach(graph.rules), newest)
-
-
-def _reach(rules: Rules) -> dict[str, int]:
-    """A node that is alone in its tenant has nobody to meet."""
-    targets = np.bincount(rules.tenant[rules.targets], minlength=len(rules.tenant))[rules.tenant]
-    with_a_list = rules.sources & (targets > rules.targets)
-    return {"sources": int(with_a_list.sum()), "targets": int(rules.targets.sum())}
+    return graph, Reading(nodes, graph.directed, size, newest)
 
 
 def _attributes(scanner: Scanner, nodes: Nodes, names: Sequence[str]) -> pd.DataFrame:

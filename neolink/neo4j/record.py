@@ -6,6 +6,7 @@ The application can edit the node, so whatever is read from it is checked.
 import hashlib
 import json
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -91,6 +92,12 @@ class Record:
                 "the job again with: neolink run, its selection and rules, and --redefine --write"
             ) from None
 
+    def sound_definition(self) -> Definition | None:
+        """None if there is none, or a damaged one."""
+        with suppress(InputError):
+            return self.definition()
+        return None
+
     def check_format(self) -> None:
         if self.number("format") > FORMAT:
             raise RefusedError(
@@ -103,9 +110,14 @@ def identity(definition: Definition) -> dict[str, Any]:
     """Plain data that is equal for selections of the same thing. Parameters appear as a digest."""
     given = to_plain(definition.options((*GRAPH, *CONDITIONS)))
     if definition.params:
-        text = json.dumps(definition.params, sort_keys=True, default=str)
+        text = json.dumps(definition.params, sort_keys=True, default=_spelling)
         given["params"] = hashlib.sha256(text.encode()).hexdigest()[:16]
     return given
+
+
+def _spelling(value: Any) -> str:
+    """As format 1 spelt Python's own dates."""
+    return str(value.to_native() if hasattr(value, "to_native") else value)
 
 
 def storable(definition: Definition) -> dict[str, Any]:

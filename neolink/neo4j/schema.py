@@ -2,7 +2,6 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
@@ -75,8 +74,7 @@ class Schema:
         ours = {Selection.suggested_type, Selection.dismissed_type}
         for job in records:
             ours.update(job.names_in("suggested_types"))
-            with suppress(InputError):  # A damaged definition, or none, names no type.
-                ours.add(job.definition().dismissed_type)
+            ours.add((job.sound_definition() or Selection).dismissed_type)
         # By type, the labels that it starts and ends at.
         self.ends: dict[str, tuple[set[str], set[str]]] = defaultdict(lambda: (set(), set()))
         for link in connection.read("CALL db.schema.visualization()")[0]["relationships"]:

@@ -23,8 +23,11 @@ def list_jobs(connection: Connection) -> list[dict[str, Any]]:
     return [_status(records[name], now) for name in sorted(records)]
 
 
-def note_failure(connection: Connection, name: str, error: BaseException) -> None:
-    """Put a full run's error on its job's node, if the job is known and the server answers."""
+def note_failure(connection: Connection, name: str, error: BaseException, is_run: bool) -> None:
+    """Put a full run's error on its job's node, if the job is known and the server answers.
+
+    Without `is_run`, the call would have been a full run only of a job that no run has stated.
+    """
     if isinstance(error, BusyError | ConnectError):
         return
     if isinstance(error, KeyboardInterrupt):
@@ -33,9 +36,10 @@ def note_failure(connection: Connection, name: str, error: BaseException) -> Non
         text = str(error) if isinstance(error, NeolinkError) else f"{type(error).__name__}: {error}"
     statement = (
         f"MATCH (j:{JOB_LABEL} {{name: $name}}) "
+        "WHERE $is_run OR NOT coalesce(j.settled = true, false) "
         "SET j.error = $error, j.failed_at = datetime(), j.started_at = null"
     )
-    params = {"name": name, "error": " ".join(text.split())[:_LONGEST_ERROR]}
+    params = {"name": name, "is_run": is_run, "error": " ".join(text.split())[:_LONGEST_ERROR]}
     with contextlib.suppress(NeolinkError):  # The run's own error is the one to report.
         connection.transact(
             lambda transaction: transaction.run(statement, params).consume(),

@@ -21,7 +21,7 @@ from neolink.neo4j.job import Batches, Job, clean, owning
 from neolink.neo4j.load import load
 from neolink.neo4j.login import find_login
 from neolink.neo4j.nodes import Nodes, property_names
-from neolink.neo4j.plan import Call, Plan, make_plan, name_to_clean
+from neolink.neo4j.plan import Call, Plan, job_to_clean, make_plan
 from neolink.neo4j.read import Reading, read_graph
 from neolink.neo4j.record import read_definitions
 from neolink.neo4j.scan import Scanner
@@ -231,7 +231,7 @@ class Neo4j:
 
     def clean(self, dry_run: bool = False) -> WriteCounts:
         """Remove the job's suggestions, its properties and its own node, and nothing else."""
-        job = replace(self._typed or Definition(), job=name_to_clean(self.connection, self.options))
+        job = job_to_clean(self.connection, self.options)
         with owning(Scanner(self.connection, job.params), job, dry_run) as owner:
             return clean(owner)
 

@@ -1,12 +1,14 @@
 """Marking the values of a job whose node is in format 1.
 
 That format has no proof beside the values: only their ids, the job's labels and types, and one
-byte of each node's key. A value is taken over where all of these agree, and else is left.
+byte of each node's key. A value is taken over where all of these agree, and else is left. Where
+ids have been reused, or the nodes are not on record, a node must also be known to be the job's.
 """
 
 import base64
 import zlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -14,9 +16,10 @@ import numpy as np
 from neolink.ids import among, as_ids, distinct, joined_ids, without
 from neolink.jobs.definition import JOB_LABEL
 from neolink.neo4j import hints
-from neolink.neo4j.marked import Left, Marked
+from neolink.neo4j.marked import SEEK, Left, Marked
 from neolink.neo4j.marks import Held
 from neolink.neo4j.names import any_of, quote
+from neolink.neo4j.parameters import literal
 from neolink.neo4j.record import Record
 from neolink.neo4j.scan import RELATIONSHIP, Scanner
 from neolink.neo4j.writer import Writer
@@ -39,13 +42,15 @@ def take_over(
     scanner, writer, mark = marked["node"].scanner, marked["node"].writer, marked["node"].mark
     changes: dict[str, Any] = {"mark": mark}
     _store(writer, old, changes)
-    nodes = _same_nodes(scanner, old)
+    known = cache(partial(_known_nodes, scanner, old, selected))
+    nodes = _same_nodes(scanner, old, known)
     for kind, things in marked.items():
         if not (names := old.names(kind)):
             continue
         ids = hints.hinted(old, kind)
         if ids is not None:
-            sure = nodes if kind == "node" else _same_relationships(scanner, old, ids, nodes)
+            ends = nodes if kind == "node" or _has_all_nodes(old) else known()
+            sure = nodes if kind == "node" else _same_relationships(scanner, old, ids, ends)
         elif selected and hints.is_copied(old, kind):
             ids = sure = np.sort(selected(kind))  # In format 1, all of these were the job's.
         else:
@@ -55,6 +60,7 @@ def take_over(
             )
             continue
         sure = without(sure, hints.of_rivals(others, kind, names))
+        sure = _with_numbers(scanner, kind, sure, hints.texts(old, f"recurring_{kind}_properties"))
         changes[f"{kind}_ids"] = hints.packed(old, _mark(things, names, ids, sure))
     changes |= dict.fromkeys(_OLD_FIELDS)
     _store(writer, old, changes)
@@ -80,7 +86,41 @@ def _mark(things: Marked, names: Sequence[str], ids: np.ndarray, sure: np.ndarra
     return distinct(*kept)
 
 
-def _same_nodes(scanner: Scanner, old: Record) -> np.ndarray:
+def _with_numbers(scanner: Scanner, kind: str, ids: np.ndarray, names: Sequence[str]) -> np.ndarray:
+    """Measures and pair scores are numbers, so what has another value there is not the job's."""
+    if not names:
+        return ids
+    numeric = " AND ".join(f"n.{quote(name)} IS :: INTEGER | FLOAT" for name in names)
+    chunks = scanner.look_up(ids, {"id": "id(n)"}, numeric, SEEK[kind])
+    return distinct(*(as_ids(chunk["id"]) for chunk in chunks))
+
+
+def _known_nodes(
+    scanner: Scanner, old: Record, selected: Callable[[str], np.ndarray] | None
+) -> np.ndarray:
+    """Those in the selection, as far as that can be told, and the ends of the job's suggestions."""
+    labels, types = hints.texts(old, "labels"), hints.texts(old, "suggested_types")
+    if not labels:
+        return distinct()
+    labelled = scanner.ids(labels)
+    if "where" not in old.identity():
+        return labelled
+    known = [selected("node")] if selected else []
+    if types:
+        listed = f"EXISTS {{ (n)-[:{any_of(types)} {{job: {literal(old.name)}}}]-() }}"
+        known += [
+            as_ids(chunk["id"]) for chunk in scanner.look_up(labelled, {"id": "id(n)"}, listed)
+        ]
+    return distinct(*known)
+
+
+def _has_all_nodes(old: Record) -> bool:
+    """Only a job that wrote on all of its nodes has them all on record."""
+    on_record = hints.hinted(old, "node")
+    return on_record is not None and len(on_record) >= max(old.number("nodes"), 1)
+
+
+def _same_nodes(scanner: Scanner, old: Record, known: Callable[[], np.ndarray]) -> np.ndarray:
     """The ids on record whose nodes have one of the labels, and a key with the byte on record."""
     ids, labels = hints.hinted(old, "node"), hints.texts(old, "labels")
     try:
@@ -89,7 +129,7 @@ def _same_nodes(scanner: Scanner, old: Record) -> np.ndarray:
         return distinct()
     if ids is None or len(ids) != len(key_bytes) or not labels:
         return distinct()
-    same = []
+    same, seen = [], []
     for key in hints.texts(old, "node_keys"):
         columns = {"id": "id(n)", "key": f"n.{quote(key)}"}
         condition = f"n:{any_of(labels)} AND {columns['key']} IS NOT NULL"
@@ -97,20 +137,18 @@ def _same_nodes(scanner: Scanner, old: Record) -> np.ndarray:
             found = as_ids(chunk["id"])
             now = [zlib.crc32(str(value).encode()) & 0xFF for value in chunk["key"]]
             same.append(found[key_bytes[np.searchsorted(ids, found)] == now])
-    return distinct(*same)
+            seen.append(found)
+    alike = distinct(*same)
+    # Where some keys differ, ids have been reused, and one in 256 of those has the same byte.
+    return alike[among(alike, known())] if len(alike) < len(distinct(*seen)) else alike
 
 
 def _same_relationships(
     scanner: Scanner, old: Record, ids: np.ndarray, nodes: np.ndarray
 ) -> np.ndarray:
     """The ids whose relationships have one of the types, and join nodes that were the job's."""
-    labels, types = hints.texts(old, "labels"), hints.texts(old, "relationship_types")
-    if not (labels and types):
+    if not (types := hints.texts(old, "relationship_types")):
         return distinct()
-    # Only a job that wrote on all of its nodes has them all on record.
-    on_record, size = hints.hinted(old, "node"), old.fields.get("nodes")
-    if on_record is None or not isinstance(size, int) or len(on_record) < size:
-        nodes = scanner.ids(labels)
     columns = {"id": "id(n)", "a": "id(startNode(n))", "b": "id(endNode(n))"}
     same = []
     for chunk in scanner.look_up(ids, columns, f"n:{any_of(types)}", RELATIONSHIP):

@@ -59,16 +59,30 @@ def run_stages(
 ) -> Summary:
     """`run`, or without `is_run` some of a job's stages, which never count as its full run."""
     paths = {"suggestions": out, "nodes": out_nodes, "relationships": out_relationships}
-    whole = sources is None
-    with Session.noting_failure(db, is_run and whole and bool(options.get("write"))):
-        session = Session(db, outputs=paths, is_run=is_run, all_sources=whole, **options)
-        suggests = session.definition.k is not None if is_run else options.get("k", ...) is not None
+    all_sources, session = sources is None, None
+    try:
+        session = Session(db, outputs=paths, is_run=is_run, all_sources=all_sources, **options)
+        suggests = session.definition.k is not None
         suggester = Suggester(session, sources, model, save_model) if suggests else None
         stages = _Stages(session, suggester)
         imports = suggester.imports if suggester else []
         with session.opened(stages.work, writes=stages.columns, imports=imports) as graph:
             stages.run(graph)
+    except BaseException as error:
+        makes_lists = options.get("k", ...) is not None
+        if options.get("write") and all_sources and (is_run or makes_lists):
+            _note_failure(db, session, error, is_run)
+        raise
     return session.summary
+
+
+def _note_failure(db: Any, session: Session | None, error: BaseException, is_run: bool) -> None:
+    """Leave the error where a monitor looks, unless a success would not have counted either."""
+    plan = session.plan if session and session.db else None
+    if hasattr(db, "connection") and not (plan and plan.lists_a_part):
+        from neolink.neo4j.status import note_failure
+
+        note_failure(db.connection, db.name, error, plan.full if plan else is_run)
 
 
 class _Stages:

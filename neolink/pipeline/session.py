@@ -110,19 +110,6 @@ class Session:
         """The options of Katz scores and long walks."""
         return self.definition.options(["exact", "beta", "max_length"])
 
-    @staticmethod
-    @contextmanager
-    def noting_failure(source: Any, is_full_run: bool) -> Iterator[None]:
-        """Leave the error of a full run on its job's node, where a monitor looks."""
-        try:
-            yield
-        except BaseException as error:
-            if is_full_run and hasattr(source, "connection"):
-                from neolink.neo4j.status import note_failure
-
-                note_failure(source.connection, source.name, error)
-            raise
-
     @contextmanager
     def opened(
         self,

@@ -156,7 +156,58 @@ def test_a_run_that_cannot_read_leaves_the_definition(cli):
     definition = status(cli)["definition"]
     cli(f"run {PEOPLE} --job home --within taem --redefine --write", code=2)
     assert status(cli)["definition"] == definition
-    assert "--job" in cli(f"suggest {PEOPLE} --score jaccard").out
+
+
+@pytest.mark.usefixtures("home")
+def test_leaving_out_or_mistyping_the_name_does_not_escape_the_rules(cli):
+    assert "rules of 'home'" in cli(f"suggest {PEOPLE} --score jaccard").out
+    for command in ("suggest --sources 1 --write", "query mutual_neighbors key=1 other=42"):
+        for name in ("", "--job hom"):
+            assert "rules of 'home'" in cli(f"{command} {PEOPLE} {name}", code=4).err
+
+
+def test_clean_refuses_flags_that_mean_less_than_the_job_or_another(cli, cypher):
+    team = f"{PEOPLE} --where 'n.team = $t' --params"
+    cli(f"run {team} t=t1 {STAGES} --write")
+    cli(f"run {team} t=t1 {STAGES} --target-where 'n.id > $least' --params least=10 --write")
+    before = snapshot(cypher)
+    for flags in ("--where n.active", "--label Robot --rel KNOWS", "--within team"):
+        assert "its name alone" in cli(f"clean --job Person-KNOWS {flags} --write", code=4).err
+    assert "another params" in cli(f"clean {team} t=t2 --write", code=4).err
+    assert snapshot(cypher) == before
+    changed = cli("run --job Person-KNOWS --params least=11 --redefine --write").out
+    assert "params.least = 10 would become 11" in changed
+    assert status(cli, "Person-KNOWS")["definition"]["params"] == {"t": "t1", "least": 11}
+
+
+def test_runs_that_each_skip_the_others_stages(cli, cypher):
+    with nl.Neo4j(label="Person", rel="KNOWS", key="id", job="home") as db:
+        nights = []
+        for _ in range(2):
+            nl.run(db, k=None, measures="degree", scores=None, write=True)
+            nl.run(db, score="jaccard", measures=None, scores=None, write=True)
+            nights.append(status(cli)["finished_at"])
+    assert nights[0] < nights[1] and len(lists_in(cypher)) and names_on(cypher, "(x:Person)")
+    assert cli("run --job home --json").json["written"]["suggestions"]["unchanged"] == 0
+
+
+def test_what_counts_as_a_night_can_also_fail(cli, cypher):
+    suggest = f"suggest {PEOPLE} --score jaccard --job home --write"
+    cli(suggest)
+    cli(f"{suggest} --time sinse", code=2)
+    assert status(cli)["status"] == "failed"
+    cli(f"run {PEOPLE} {STAGES} --job home --write")
+    for partial in ("suggest --time sinse", "run --source-where n.actve"):
+        cli(f"{partial} --job home --write", code=2)
+    assert status(cli)["status"] == "ok"
+
+
+def test_a_type_that_a_query_adds_does_not_replace_the_usual_block(cli, cypher):
+    cli(f"run {PEOPLE} {STAGES} --write")
+    query = "query suggestions key=1.0 --job Person-KNOWS --exclude MUTED --json"
+    first, *others = cli(query).json
+    cypher("MATCH (u {id: 1}), (v {id: $v}) CREATE (v)-[:BLOCKED]->(u)", v=first["suggestion"])
+    assert cli(query).json == others
 
 
 @pytest.mark.usefixtures("home")
@@ -170,7 +221,7 @@ def test_a_monitor_sees_a_failed_night(cli, cypher):
 
     lists = lists_in(cypher)
     cypher("MATCH (n:Person) WHERE n.id > 0 SET n.was = n.team REMOVE n.team")
-    for command in ("run", "suggest --sources 3"):
+    for command in ("run", "suggest --sources 3", "run --exclude MUTED --target-where n.active"):
         assert "--force" in cli(f"{command} --job home --write", code=4).err
     failed = status(cli)
     assert failed["status"] == "failed" and "let have a list" in failed["error"]
@@ -228,10 +279,15 @@ def test_a_block_type_that_is_absent_or_misspelt(cli, cypher):
     for wrong in ("BLOCKS", "BLOCK", "blocking", "IS_BLOCKED_BY", "MUTES"):
         assert "Did you mean" in cli(f"{suggest} {wrong}", code=2).err
     assert "No UNBLOCKED relationship" in cli(f"{suggest} BLOCKED,UNBLOCKED").out
+    assert "as a list" in cli(f"""{suggest} '"BLOCKED,HAS_MUTED"'""", code=2).err
+    cli(f"run {PEOPLE} {STAGES} --exclude BLOCKED --job home --write")
+    cypher("MATCH (a)-[r:BLOCKED]->(b) DELETE r CREATE (a)-[:WAS_BLOCKED]->(b)")
+    assert "No BLOCKED relationship" in cli("run --job home --write").out
 
 
 def test_a_file_runs_its_jobs(cli, cypher):
     Path("neolink.toml").write_text(FILE)
+    cli("suggest --config neolink.toml --job home --sources 2 --target-where n.active --write")
     assert "--job" in cli("evaluate --config neolink.toml", code=2).err
     assert "Did you mean 'home'" in cli("run --config neolink.toml --job hom", code=2).err
     done = cli("run --config neolink.toml --write --json").json["jobs"]

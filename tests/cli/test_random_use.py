@@ -104,8 +104,8 @@ def test_no_rule_breaks_and_no_value_of_the_users_changes(cli, cypher, server, n
         cypher("MATCH (n {id: $key}) SET n += $values", key=key, values=values)
     rules = rng.sample(sorted(RULES), rng.randint(3, 5))
     prefix = rng.choice(["", "--prefix ''"])
-    stated = f"{PEOPLE} {' '.join(map(RULES.get, rules))} {prefix} --k 4 --job home"
-    cli(f"run {stated} --save-model m --write")
+    stated = f"{PEOPLE} {' '.join(map(RULES.get, rules))} {prefix} --job home"
+    cli(f"run {stated} --k 4 --save-model m --write")
 
     for step in range(STEPS):
         for change in rng.sample(CHANGES, 3):

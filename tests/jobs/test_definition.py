@@ -1,7 +1,10 @@
+from datetime import UTC, datetime
+
 import pytest
 
 from neolink.errors import InputError
 from neolink.jobs.definition import Definition
+from neolink.neo4j.parameters import from_plain, to_plain
 from neolink.neo4j.record import identity
 
 PEOPLE = {"label": "Person", "rel": "KNOWS", "key": "id"}
@@ -18,6 +21,11 @@ def test_the_identity_tells_parameters_apart_without_holding_them():
     one, two = (Definition(**PEOPLE, where="n.t = $t", params={"t": t}) for t in ("acme", "other"))
     assert identity(one) != identity(two)
     assert "acme" not in f"{identity(one)} {one!r}"
+
+
+def test_a_date_in_the_parameters_has_the_digest_that_format_1_gave_it():
+    params = from_plain(to_plain({"d": datetime(2020, 1, 1, tzinfo=UTC)}))
+    assert identity(Definition(**PEOPLE, params=params))["params"] == "ccfa98c3f14dbc5d"
 
 
 @pytest.mark.parametrize(

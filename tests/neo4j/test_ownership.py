@@ -264,7 +264,7 @@ def test_a_format_1_job_leaves_what_it_cannot_be_sure_of(driver, cypher):
     cypher("MATCH (n {id: 'e'}) REMOVE n:Person SET n:Company")
     cypher("MATCH (n {id: 'd'}) SET n.id = 'z'")
     cypher("MATCH (n {id: 'a'}) SET n.team = 2")
-    counts = as_planned(cypher, people(driver, job="Person-KNOWS").clean)
+    counts = as_planned(cypher, people(driver, **TEAM).clean)
     assert str(counts) == "nodes: 3 removed; relationships: 2 removed; suggestions: 1 removed"
     assert [note.split(" (")[0] for note in counts.notes] == [
         "'degree' was left on 2 nodes",
@@ -286,7 +286,7 @@ def test_an_interrupted_takeover_is_finished_by_the_next_run(driver, cypher, mon
     with monkeypatch.context() as patch, pytest.raises(WriteInterrupted):
         patch.setattr(writer, "BATCH_ROWS", 1)
         patch.setattr(writer.Writer, "commit", interrupted)
-        people(driver, label="Other", job="Person-KNOWS").clean()
+        people(driver, job="Person-KNOWS").clean()
     assert 0 < len(held(cypher, MARK)) < 5
     counts = people(driver, **TEAM).clean()
     assert (counts.nodes, counts.relationships) == (Counts(removed=5), Counts(removed=4))

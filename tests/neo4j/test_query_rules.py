@@ -167,3 +167,18 @@ def test_accept_creates_the_one_of_several_types_that_it_is_given(driver, cypher
         accept.run(nl.Neo4j(driver, job="home"), pair, write=True)
     accept.run(nl.Neo4j(driver, job="home", rel="MET"), pair, write=True)
     assert cypher("MATCH ({id: 1})-[r]-({id: 2}) RETURN type(r) AS type") == [{"type": "MET"}]
+
+
+def test_a_key_that_two_labels_share_needs_its_label(ask, driver, cypher):
+    add(cypher, LINKS)
+    add(cypher, LINKS[:5], source="Team", target="Team")
+    db = people(driver, label=["Person", "Team"], job="home")
+    nl.run(db, score="jaccard", measures=(), scores=(), write=True)
+    dismiss = queries.get("dismiss")
+    assert cypher(dismiss.render(dismiss.job_of(db)), key=1, other=2) == []
+    with pytest.raises(nl.NeolinkError, match="as in Person:1"):
+        ask("suggestions", "suggestion", key=1)
+    assert ask("suggestions", "labels", key="Team:1") == [["Team"]]
+    assert ask("suggestions", "suggestion", key=["Person", 1]) == [2, 6]
+    assert ask("dismiss", "target", key="Person:1", other=6) == [6]
+    assert len(cypher("MATCH ()-[r:DISMISSED]->() RETURN r")) == 1

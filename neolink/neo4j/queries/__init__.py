@@ -13,7 +13,7 @@ from neolink.jobs.definition import CONDITIONS, Definition, checked
 from neolink.limits import MAX_BEST_PAIRS, check_count
 from neolink.neo4j.queries import templates
 from neolink.neo4j.queries.conditions import self_contained
-from neolink.neo4j.queries.terms import Terms
+from neolink.neo4j.queries.terms import USUAL_BLOCK, Terms
 from neolink.neo4j.selection import all_of
 
 if TYPE_CHECKING:
@@ -76,13 +76,17 @@ class Query:
         from neolink.neo4j.plan import Call, make_plan
         from neolink.neo4j.scan import Scanner
 
-        given, once = db.options, checked(options)
+        given, once = dict(db.options), checked(options)
         # A job may link by several types, and then the caller says which one `accept` creates.
-        one = given.get("rel", ()) if self.name == "accept" and given.get("job") else ()
-        if len(one) == 1 and set(one) < set(_remembered_types(db)):
-            given = given | {"rel": _remembered_types(db)}
-        job = make_plan(db.connection, Call(given, once, all_sources=False)).definition
-        job = _self_contained(replace(job, rel=one or job.rel))
+        one = (given | once).get("rel", ()) if self.name == "accept" and "job" in given else ()
+        if len(one) == 1 and set(one) < set(types := _remembered_types(db)):
+            given["rel"] = types
+            once.pop("rel", None)
+        plan = make_plan(db.connection, Call(given, once, all_sources=False))
+        job = replace(plan.definition, rel=one or plan.definition.rel)
+        if plan.job and not plan.job.exclude:  # A call's own types only add to the usual one.
+            job = replace(job, exclude=(*job.exclude, USUAL_BLOCK) if job.exclude else ())
+        job = _self_contained(job)
         check_cypher(Scanner(db.connection, job.params), job)
         return job
 
@@ -108,7 +112,9 @@ class Query:
             )
         job = self.job_of(db, **options)
         text, terms = self.render(job), Terms(self.name, job)
-        check_names(Scanner(db.connection), job)
+        # The usual block need not be in use, and is no slip for a type that is.
+        named = [name for name in job.exclude if name != USUAL_BLOCK]
+        check_names(Scanner(db.connection), replace(job, exclude=named))
         for name, node in (("key", "u"), ("other", "v")):
             if name in values:
                 values[name] = _stored_key(db, terms, node, values[name])
@@ -192,26 +198,29 @@ def _remembered_types(db: "Neo4j") -> tuple[str, ...]:
 
 
 def _as_integer(value: Any) -> Any:
-    if isinstance(value, float) and value.is_integer():
-        return int(value)
-    is_integer = isinstance(value, str) and re.fullmatch(r"0|-?[1-9][0-9]{0,18}", value)
-    return int(value) if is_integer and abs(int(value)) < 2**63 else value
+    text = str(value) if isinstance(value, str | float) else ""
+    whole = re.fullmatch(r"(0|-?[1-9][0-9]{0,18})(\.0+)?", text)
+    return int(whole[1]) if whole and abs(int(whole[1])) < 2**63 else value
 
 
 def _stored_key(db: "Neo4j", terms: Terms, node: str, key: Any) -> Any:
     """The key as it is stored. It must name one node of the job, or a write could reach several."""
-    selected = all_of(terms.selected(node))
+    labels, name = terms.labels(node), terms.key_name(node)
+    if len(labels) > 1 and isinstance(key, str) and key.partition(":")[0] in labels:
+        key = key.split(":", 1)
+    *label, key = key if isinstance(key, list | tuple) and len(labels) > 1 else [key]
+    selected = all_of([*terms.selected(node), *terms.has_label(node, "key")])
     lookup = (
         f"MATCH {terms.lookup(node, 'key')} "
         f"RETURN count(CASE WHEN {selected} THEN 1 END), count({node})"
     )
-    spellings = dict.fromkeys([key, _as_integer(key)])
-    counts = {each: db.connection.read(lookup, {"key": each})[0] for each in spellings}
-    name, labels = terms.key_name(node), " or ".join(map(repr, terms.labels(node)))
+    spellings = [[*label, each] if label else each for each in (key, _as_integer(key))]
+    counts = [(each, db.connection.read(lookup, {"key": each})[0]) for each in spellings]
     # A node outside the selection is no mistake: it has left it, and the answer is empty.
-    spelling, (inside, anywhere) = max(counts.items(), key=lambda each: [*map(bool, each[1])])
+    spelling, (inside, anywhere) = max(counts, key=lambda each: [*map(bool, each[1])])
     if inside > 1:
-        raise InputError(f"{inside:,} nodes have the {name!r} {spelling!r}; a key names one.")
+        advice = f" Name its label too, as in {labels[0]}:{key}." if len(labels) > 1 else ""
+        raise InputError(f"{inside:,} nodes have the {name!r} {key!r}; a key names one.{advice}")
     if not anywhere:
-        raise InputError(f"There is no {labels} with the {name!r} {key!r}.")
+        raise InputError(f"There is no {' or '.join(map(repr, labels))} with the {name!r} {key!r}.")
     return spelling

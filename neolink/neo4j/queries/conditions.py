@@ -7,7 +7,9 @@ from typing import Any
 from neolink.neo4j.parameters import literal
 
 # The variables that the templates have bound wherever they test a condition.
-_BOUND = re.compile(r"[uvwsr]2?|[mab]\d+|[uv]_member|entry|entries|unseen|pair|forth|back|dated")
+_BOUND = re.compile(
+    r"[uvwsr]2?|[mab]\d+|[uv]_(member|twin)|entry|entries|unseen|pair|forth|back|dated"
+)
 _NAME = r"(?:\w+|`(?:``|[^`])*`)"
 _TOKEN = re.compile(
     rf"""'(?:\\.|[^'\\])*' | "(?:\\.|[^"\\])*" | //[^\n]* | /\*.*?\*/  # text and comments

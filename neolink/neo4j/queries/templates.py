@@ -27,7 +27,8 @@ def suggestions(t: Terms) -> str:
         for name in _REASONS
     ]
     columns = "".join(f",\n       {a} AS {b}" for a, b in zip(reasons, _REASONS, strict=True))
-    return f"""MATCH {t.lookup("u", "key")}{where(t.gets_list("u"))}
+    columns += ", labels(v) AS labels" if len(t.labels("v")) > 1 else ""
+    return f"""MATCH {t.lookup("u", "key")}{where(t.named("u", "key"), t.gets_list("u"))}
 MATCH (u)-[s:{t.suggested}]->{t.node("v")}
 WITH u, v, s, properties(s) AS entry
 ORDER BY entry.rank
@@ -270,8 +271,9 @@ ORDER BY {score}{order}, katz{order}, source, target
 
 
 def _pair(t: Terms, of_viewer: list[str], of_other: list[str]) -> str:
-    viewer, other = t.lookup("u", "key"), t.lookup("v", "other")
-    return f"MATCH {viewer}{where(of_viewer)}\nMATCH {other}{where(of_other)}"
+    viewer = t.lookup("u", "key") + where(t.named("u", "key"), of_viewer)
+    other = t.lookup("v", "other") + where(t.named("v", "other"), of_other)
+    return f"MATCH {viewer}\nMATCH {other}"
 
 
 def _columns(t: Terms, holder: str, names: tuple[str, ...]) -> str:

@@ -16,7 +16,7 @@ from neolink.neo4j.names import any_of, bare
 from neolink.neo4j.parameters import literal
 from neolink.neo4j.selection import all_of, meets
 
-_USUAL_BLOCK = "BLOCKED"
+USUAL_BLOCK = "BLOCKED"
 
 
 class Terms:
@@ -39,8 +39,25 @@ class Terms:
         return f"({variable}:{any_of(self.labels(variable))})"
 
     def lookup(self, variable: str, parameter: str) -> str:
-        key = bare(self.key_name(variable))
-        return f"({variable}:{any_of(self.labels(variable))} {{{key}: ${parameter}}})"
+        """Keys may repeat across labels, so with several, the parameter may be [label, key]."""
+        labels, key = self.labels(variable), bare(self.key_name(variable))
+        value = f"([] + ${parameter})[-1]" if len(labels) > 1 else f"${parameter}"
+        return f"({variable}:{any_of(labels)} {{{key}: {value}}})"
+
+    def has_label(self, variable: str, parameter: str) -> list[str]:
+        several = len(self.labels(variable)) > 1
+        return [f"all(l IN ([] + ${parameter})[..-1] WHERE l IN labels({variable}))"] * several
+
+    def named(self, variable: str, parameter: str) -> list[str]:
+        """Beyond `lookup`: the parameter names this node and no other of the job."""
+        if len(self.labels(variable)) == 1:
+            return []
+        twin = f"{variable}_twin"
+        same = all_of(
+            [f"{twin} <> {variable}", *self.has_label(twin, parameter), *self.selected(twin)]
+        )
+        other = f"NOT EXISTS {{ MATCH {self.lookup(twin, parameter)} WHERE {same} }}"
+        return [*self.has_label(variable, parameter), other]
 
     def key(self, variable: str) -> str:
         key = f"{variable}.{bare(self.key_name(variable))}"
@@ -68,7 +85,7 @@ class Terms:
 
     def sees(self, viewer: str, other: str) -> list[str]:
         """Whether a selected viewer may be shown the other node, if only as a reason."""
-        blocks = rules.blocks(self.job)._replace(types=self.job.exclude or [_USUAL_BLOCK])
+        blocks = rules.blocks(self.job)._replace(types=self.job.exclude or [USUAL_BLOCK])
         return [
             *rules.same_tenant(self.job, viewer, other),
             *self.selected(other),
