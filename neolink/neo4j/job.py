@@ -1,12 +1,10 @@
 """One run of a job: the checks before it computes, its writes, and the record of its end."""
 
-import json
 import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
-from datetime import UTC, datetime
 from functools import partial
 from itertools import starmap
 from typing import Any
@@ -15,18 +13,16 @@ import pandas as pd
 
 from neolink import progress
 from neolink.errors import InputError
-from neolink.jobs import changes
-from neolink.jobs.definition import READING
 from neolink.neo4j import catalog
 from neolink.neo4j.counts import WriteCounts
-from neolink.neo4j.errors import ConflictError, ShrunkError
+from neolink.neo4j.errors import ConflictError
+from neolink.neo4j.history import History
 from neolink.neo4j.lease import Lease
 from neolink.neo4j.lists import Lists
 from neolink.neo4j.nodes import Nodes
 from neolink.neo4j.ownership import KINDS, Ownership
 from neolink.neo4j.plan import Plan
 from neolink.neo4j.read import Reading
-from neolink.neo4j.record import identity, storable
 from neolink.neo4j.scan import Scanner
 from neolink.neo4j.scores import write_node_values, write_relationship_values
 from neolink.neo4j.selection import Selection
@@ -35,10 +31,6 @@ from neolink.neo4j.writer import Writer
 
 Batches = Iterable[tuple[Any, pd.DataFrame]]
 _MOST_WAITING_ROWS = 2_000_000  # suggestions that may be computed ahead of the writer
-_COUNTED = {
-    "sources": "nodes that the rules let have a list",
-    "targets": "nodes that the rules let appear in a list",
-}
 
 
 @contextmanager
@@ -73,23 +65,10 @@ class Job:
     ):
         self._owner, self._plan, self._show_progress = owner, plan, show_progress
         self._recurring: dict[str, list[str]] = {}
-        self._failed, self._force = False, force
-        self._full = plan.full and not plan.lists_a_part
-        self._sizes: dict[str, Any] = {} if plan.reads_a_part else size._asdict()
+        self._failed = False
+        self._history = History(owner, plan, size, force)
         self.size = size
         self.quality: str | None = None  # of a full run's lists, for the job's node
-        if owner.record.fields.get("definition") != plan.record.fields.get("definition"):
-            raise ConflictError(
-                f"The job {owner.record.name!r} was redefined while this call started. Call again."
-            )
-        # By the job's own rules, whatever this call adds to them.
-        kept, scanner = plan.kept, owner.scanner
-        reach = catalog.reach(scanner, kept) if kept else {}
-        self._check_not_shrunk(self._sizes | reach)
-        if plan.job:
-            self._sizes |= reach if plan.job == kept else catalog.reach(scanner, plan.job)
-        if self._full:
-            owner.note(started_at=datetime.now(UTC))
 
     @property
     def counts(self) -> WriteCounts:
@@ -130,8 +109,6 @@ class Job:
         earlier = reading.nodes if reading else None
         directed = reading.directed if reading else owner.selection.directed
         all_sources = all_sources and not self._plan.lists_a_part
-        # Without `run`, replacing all the lists is as full as a job gets.
-        self._full |= all_sources and not self._plan.settled
         at_hand = isinstance(batches, list)
         every = [*tables.values(), *(table for _, table in batches)] if at_hand else []
         total = sum(map(len, every)) or None
@@ -156,7 +133,7 @@ class Job:
             steps: Iterable[tuple[Callable[[], None], int]] = starmap(replacing, batches)
             if at_hand:  # Then all is checked before anything is written.
                 steps = list(steps)
-            self._remember(reading)
+            self._history.begin_write(reading, all_sources)
             for kind in KINDS:
                 submit(partial(self._write_values, kind, nodes, located.get(kind), directed), 0)
             for step, rows in steps:
@@ -166,42 +143,12 @@ class Job:
         return self.counts
 
     def finish(self) -> None:
-        """Record a full run as the last finished one, which the next is measured against."""
         if self._failed:
             return
-        owner = self._owner
-        with owner.writer.reporting():
-            if not owner.record.exists or self._plan.full:
-                self._remember(None)
+        with self._owner.writer.reporting():
             for kind in KINDS:
                 self._write_values(kind, None, None, False)
-            if self._full or self._plan.restates or not self._plan.settled:
-                owner.note(**self._sizes)
-            if self._full:
-                ended = dict.fromkeys(("started_at", "failed_at", "error"))
-                owner.note(finished_at=datetime.now(UTC), quality=self.quality, **ended)
-
-    def _remember(self, reading: Reading | None) -> None:
-        """Store the definition just before the first change, once the read has shown it sound."""
-        plan, job = self._plan, self._plan.job
-        if job is None:
-            return
-        read = reading.nodes.selection if reading else None
-        if plan.restates:
-            if read and not plan.settled:
-                job = changes.edited(job, read.options(set(READING) - {"properties"}))
-            self._owner.note(
-                definition=json.dumps(storable(job), ensure_ascii=False),
-                settled=plan.settled,
-                selection=json.dumps(identity(job), sort_keys=True, ensure_ascii=False),
-                labels=list(job.key_of),
-            )
-        named = {*job.exclude, job.dismissed_type}
-        in_use = catalog.names_in_use(self._owner.scanner, "relationshipTypes")
-        seen = named.intersection([*in_use, *self._owner.record.names_in("rule_types")])
-        self._owner.note(rule_types=sorted(seen) or None)
-        if reading and read and read.time == job.time and not plan.reads_a_part:
-            self._owner.note(newest_time=reading.newest_time)
+            self._history.finish(self.quality)
 
     def _write_values(
         self, kind: str, nodes: Nodes | None, table: Located | None, directed: bool
@@ -259,13 +206,3 @@ class Job:
                     raise
         finally:
             writer.stop.clear()
-
-    def _check_not_shrunk(self, sizes: Mapping[str, Any]) -> None:
-        record = self._owner.record
-        for what, now in () if self._force else sizes.items():
-            if now is not None and now * 2 < (before := record.number(what)):
-                raise ShrunkError(
-                    f"The selection has {now:,} {_COUNTED.get(what, what)}, less than half of the "
-                    f"{before:,} at the last run of the job {record.name!r}. If no import has "
-                    "failed, run it with --force (force=True in Python)."
-                )
