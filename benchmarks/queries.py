@@ -28,7 +28,7 @@ _SET_UP = (
     "MATCH (n:Person) CALL (n) { SET n.region = n.id % 50, n.active = n.id % 47 > 0, "
     "n.stock = n.id % 19, n.tenant = n.id % 43 = 0 } IN TRANSACTIONS",
     "MATCH (a:Person)-[r:Person]->(b) WHERE id(r) % 100 = 0 "
-    "CALL (a, b) { CREATE (a)-[:BLOCKED]->(b), (b)-[:DISMISSED]->(a) } IN TRANSACTIONS",
+    "CREATE (a)-[:BLOCKED]->(b), (b)-[:DISMISSED]->(a)",
 )
 
 
