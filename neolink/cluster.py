@@ -165,16 +165,8 @@ def _open(release: str, in_client: bool, *parts: Any) -> Callable[[Any], Any]:
     if release != _RELEASE:
         raise ClusterError(f"A worker has neolink {_RELEASE}. Install {release} there, as here.")
     if not in_client:
-        _keep_blas_to_one_thread()
         _reuse_freed_memory()
     return unpack(*parts)
-
-
-@cache
-def _keep_blas_to_one_thread() -> None:
-    """The last digits of a product depend on the number of threads."""
-    import_module("scipy.linalg")  # It brings a second BLAS.
-    one_blas_thread.__enter__()  # For the life of the worker.
 
 
 @cache
@@ -189,4 +181,6 @@ def _reuse_freed_memory() -> None:
 
 def run_chunk(work: Callable[[Any], Any], *parts: Any) -> bytes:
     """The result is pickled here, because Dask's own transport may make its arrays read-only."""
-    return cloudpickle.dumps(work(unpack(*parts)), pickle.HIGHEST_PROTOCOL)
+    import_module("scipy.linalg")  # It brings a second BLAS, which the limit must cover.
+    with one_blas_thread:  # Not for the worker's life: it may be a thread of the user's process.
+        return cloudpickle.dumps(work(unpack(*parts)), pickle.HIGHEST_PROTOCOL)

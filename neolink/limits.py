@@ -10,6 +10,7 @@ MAX_EDGES = 2_000_000_000
 MAX_K = 10_000
 MAX_BEST_PAIRS = 100_000_000
 MAX_LENGTH = 100_000  # of the walks that Katz counts
+MOST_GROUP_LINKS = 10_000  # without max_group, a middle node that makes more links is skipped
 
 
 def check_size(nodes: int, edges: int) -> None:

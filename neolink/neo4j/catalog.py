@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 
 from neolink.errors import InputError, unknown_name
 from neolink.jobs.definition import CONDITIONS, JOB_LABEL
+from neolink.limits import MOST_GROUP_LINKS
 from neolink.neo4j.names import any_of, quote
 from neolink.neo4j.scan import Scanner
 from neolink.neo4j.selection import Selection, all_of, is_selected, meets, tenant
 
-MOST_GROUP_LINKS = 10_000  # without max_group, a middle node that makes more links is skipped
 _UNTYPED_STEP = re.compile(r"\)<?-(\[[^:\]]*\])?->?\(")
 _NAMED_TYPES = re.compile(r"(?<!NOT )\btype\(\w+\) (=|IN) ", re.IGNORECASE)
 # In a plan: what can open a file or an address, or run other code. Index look-ups cannot.

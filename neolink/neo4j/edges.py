@@ -9,7 +9,7 @@ import pandas as pd
 
 from neolink.errors import InputError, unknown_name
 from neolink.ids import among, as_ids, distinct, joined_ids
-from neolink.limits import check_size
+from neolink.limits import MOST_GROUP_LINKS, check_size
 from neolink.links import pair_ids, split_pair_ids
 from neolink.neo4j import catalog, scan
 from neolink.neo4j.columns import objects, time_expression
@@ -227,7 +227,7 @@ def _from_groups(scanner: Scanner, nodes: Nodes, named: Mapping[str, str], direc
     sizes, other_sizes = (np.bincount(g, minlength=len(middles)) for g in (group, other_group))
     links = sizes * (sizes - 1) // 2 if one_sided else sizes * other_sizes
     if selection.max_group is None:
-        too_large = links > catalog.MOST_GROUP_LINKS
+        too_large = links > MOST_GROUP_LINKS
     else:
         too_large = (np.maximum(sizes, other_sizes) > selection.max_group) & (links > 0)
     check_size(len(nodes), int(links[~too_large].sum()))

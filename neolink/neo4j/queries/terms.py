@@ -10,8 +10,8 @@ from math import isqrt
 
 from neolink.errors import InputError
 from neolink.jobs.definition import Definition
+from neolink.limits import MOST_GROUP_LINKS
 from neolink.neo4j import selection as rules
-from neolink.neo4j.catalog import MOST_GROUP_LINKS
 from neolink.neo4j.names import any_of, bare
 from neolink.neo4j.parameters import literal
 from neolink.neo4j.selection import all_of, meets
