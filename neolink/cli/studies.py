@@ -74,6 +74,8 @@ def _learn(args: Namespace, console: Console, task: str, **options: Any) -> tupl
     if columns := options.pop("columns", None):
         args.properties = [*(args.properties or ()), *columns]
     with opening.job_options(args, console) as (source, common):
+        if args.file is None and "properties" in common:  # They are not the link model's.
+            common["once"] = {"properties": common.pop("properties")}
         session = Session(source, outputs={"nodes": out}, keep=keep, **common)
         return session, node_learning.learn(session, task, **options)
 

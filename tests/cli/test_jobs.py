@@ -94,8 +94,9 @@ def test_a_command_that_leaves_out_a_rule_still_follows_it(cli, cypher):
 
 
 def test_a_job_that_no_run_has_stated_keeps_the_rules_of_its_writes(cli, cypher):
-    cli(f"enrich {PEOPLE} --measures degree --scores none --write")
-    assert status(cli, "Person-KNOWS")["status"] == "no full run"
+    cli(f"cluster {PEOPLE} --k 2 --properties team --write")
+    job = status(cli, "Person-KNOWS")
+    assert job["status"] == "no full run" and job["definition"].keys() == {"label", "rel", "key"}
     cli(f"suggest {PEOPLE} --score rooted_pagerank {RULES} --write")
     cli(f"suggest {PEOPLE} --score rooted_pagerank --sources 17,42 --write")
     assert obeys(lists_in(cypher)) and status(cli, "Person-KNOWS")["status"] == "ok"
