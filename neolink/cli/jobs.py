@@ -28,7 +28,8 @@ def run(args: Namespace, console: Console) -> None:
     for call in calls.values():
         opening.check_outputs(call)
     if len(calls) == 1:
-        return _run_one(call, console)
+        (only,) = calls.values()
+        return _run_one(only, console)
     for name in {*PATHS, "sources", "sources_file"}:
         if getattr(args, name) is not None:
             raise InputError(f"--{name.replace('_', '-')} is for one job. Name it with --job.")

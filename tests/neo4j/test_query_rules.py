@@ -7,8 +7,10 @@ from datetime import UTC, datetime
 import pytest
 
 import neolink as nl
+from neolink.errors import InputError
 from neolink.jobs.definition import Definition
 from neolink.neo4j import queries
+from tests.cli.helpers import on_one_version
 from tests.neo4j.helpers import add, people
 
 # 1 and 2 share the neighbours 3, 4 and 5, and 6 hangs on 3.
@@ -82,6 +84,7 @@ def test_a_reason_leaves_out_whom_the_viewer_may_not_see(ask, driver, cypher, ch
     assert ask("mutual_neighbors", "neighbor", key=1, other=3) == []
 
 
+@on_one_version
 @pytest.mark.parametrize("via", [None, "Paper"])
 def test_a_condition_may_use_any_variable_that_a_query_does(cypher, via):
     job = {"label": "Person", "key": "id", "rel": "KNOWS", "via": via}
@@ -182,3 +185,18 @@ def test_a_key_that_two_labels_share_needs_its_label(ask, driver, cypher):
     assert ask("suggestions", "suggestion", key=["Person", 1]) == [2, 6]
     assert ask("dismiss", "target", key="Person:1", other=6) == [6]
     assert len(cypher("MATCH ()-[r:DISMISSED]->() RETURN r")) == 1
+
+
+def test_the_usual_block_is_a_slip_only_when_the_caller_names_it(driver, cypher):
+    add(cypher, LINKS)
+    db = people(driver, job="home")
+    nl.run(db, score="adamic_adar", write=True)
+    cypher("MATCH (u {id: 2}), (v {id: 1}) CREATE (u)-[:BLOCKS]->(v)")
+    suggestions = queries.get("suggestions")
+    assert 2 in [row["suggestion"] for row in suggestions.run(db, {"key": 1})]
+    rows = suggestions.run(db, {"key": 1}, exclude="BLOCKS")
+    assert 2 not in [row["suggestion"] for row in rows]
+    with pytest.raises(InputError, match="Did you mean 'BLOCKS'"):
+        suggestions.run(db, {"key": 1}, exclude="BLOCKED")
+    with pytest.raises(InputError, match="Did you mean 'BLOCKS'"):
+        suggestions.run(nl.Neo4j(driver, job="home", exclude="BLOCKED"), {"key": 1})

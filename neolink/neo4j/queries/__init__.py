@@ -112,8 +112,9 @@ class Query:
             )
         job = self.job_of(db, **options)
         text, terms = self.render(job), Terms(self.name, job)
-        # The usual block need not be in use, and is no slip for a type that is.
-        named = [name for name in job.exclude if name != USUAL_BLOCK]
+        # Unless the caller named it, the usual block is no slip for a type that is in use.
+        typed = (*db.options.get("exclude", ()), *checked(options).get("exclude", ()))
+        named = [name for name in job.exclude if name != USUAL_BLOCK or name in typed]
         check_names(Scanner(db.connection), replace(job, exclude=named))
         for name, node in (("key", "u"), ("other", "v")):
             if name in values:
