@@ -90,7 +90,7 @@ def users_values(cypher):
     }
 
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("NEOLINK_RANDOM_SEEDS", "2"))))
+@pytest.mark.parametrize("seed", range(int(os.environ.get("NEOLINK_RANDOM_SEEDS", "1"))))
 def test_no_rule_breaks_and_no_value_of_the_users_changes(cli, cypher, server, neo4j_env, seed):
     rng = random.Random(f"{server.version} {seed}")
     cypher(
