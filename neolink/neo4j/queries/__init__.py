@@ -215,7 +215,9 @@ def _stored_key(db: "Neo4j", terms: Terms, node: str, key: Any) -> Any:
         f"MATCH {terms.lookup(node, 'key')} "
         f"RETURN count(CASE WHEN {selected} THEN 1 END), count({node})"
     )
-    spellings = [[*label, each] if label else each for each in (key, _as_integer(key))]
+    number = _as_integer(key)
+    forms = [key] if number is key else [key, number]
+    spellings = [[*label, each] if label else each for each in forms]
     counts = [(each, db.connection.read(lookup, {"key": each})[0]) for each in spellings]
     # A node outside the selection is no mistake: it has left it, and the answer is empty.
     spelling, (inside, anywhere) = max(counts, key=lambda each: [*map(bool, each[1])])
