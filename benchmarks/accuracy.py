@@ -14,14 +14,14 @@ from sklearn.metrics import roc_auc_score
 import neolink as nl
 from benchmarks.harness import Bench
 from benchmarks.rivals import classic_katz, informed_lists
-from neolink.algorithms.best_pairs import Lists, join
-from neolink.algorithms.lookup import are_linked
-from neolink.algorithms.ranking import HEURISTICS, best_targets, heuristic, within_budget
-from neolink.learn import metrics
-from neolink.learn.link.folds import HIDDEN_SHARE, gainers, sample
-from neolink.learn.splits import Split, time_cut
-from neolink.learn.trial import choose_split
-from neolink.parallel import Runner
+from neolink.graph.link_lookup import are_linked
+from neolink.pairs.best_pairs import ScoredPairs, join
+from neolink.pairs.heuristics import HEURISTICS, best_targets, heuristic, within_budget
+from neolink.runtime.runner import Runner
+from neolink.suggest.evaluation import ranking_metrics
+from neolink.suggest.evaluation.splits import Split, time_cut
+from neolink.suggest.evaluation.trial import choose_split
+from neolink.suggest.training.folds import HIDDEN_SHARE, gainers, sample
 
 K = 10
 JUDGED_SOURCES = 3000
@@ -76,15 +76,15 @@ def accuracy(bench: Bench, dataset: str, kind: list[str]) -> tuple[float, float]
     return found
 
 
-def lifts(bench: Bench, dataset: str, split: Split, lists: Lists) -> tuple[float, float]:
+def lifts(bench: Bench, dataset: str, split: Split, lists: ScoredPairs) -> tuple[float, float]:
     """The model's NDCG over that of the best plain score, and of the best classic one."""
     links, rules, runner = split.visible.links, split.visible.rules, Runner(bench.threads)
     judged = sample(gainers(split), JUDGED_SOURCES, np.random.default_rng(0))
 
-    def ndcg(lists: Lists) -> float:
-        return metrics.list_metrics(*lists[:2], split.hidden, judged, K)["ndcg"].mean()
+    def ndcg(lists: ScoredPairs) -> float:
+        return ranking_metrics.list_metrics(*lists[:2], split.hidden, judged, K)["ndcg"].mean()
 
-    def exact(name: str) -> Lists:
+    def exact(name: str) -> ScoredPairs:
         scorer = classic_katz(links) if name == "katz" else heuristic(links, name)
         return best_targets(
             links, rules, within_budget(scorer, judged, np.inf)[0], judged, K, runner
@@ -102,9 +102,9 @@ def lifts(bench: Bench, dataset: str, split: Split, lists: Lists) -> tuple[float
     return lift("lift", classic | informed, 1), lift("lift, classic scores", classic, 1.03)
 
 
-def calibration(bench: Bench, dataset: str, split: Split, lists: Lists) -> None:
+def calibration(bench: Bench, dataset: str, split: Split, lists: ScoredPairs) -> None:
     hits = are_linked(*lists[:2], split.hidden)
-    fifths = metrics.calibration(lists[2], hits, np.ones(len(hits)))
+    fifths = ranking_metrics.calibration(lists[2], hits, np.ones(len(hits)))
     errors = [100 * abs(row["score"] / row["hit_rate"] - 1) for row in fifths if row["hits"] >= 100]
     note = f"the worst of {len(errors)} fifths with 100 hits or more"
     bench.figure("calibration error", dataset, max(errors), 25, at_most=True, unit="%", note=note)
@@ -121,11 +121,11 @@ def calibration_under_rules(
     community = nl.communities(graph)
     by_size = community.value_counts().rank(method="first", ascending=False)
 
-    def tenth(number: int) -> Lists:
+    def tenth(number: int) -> ScoredPairs:
         rules = graph.rules._replace(targets=graph.rules.targets & (lot == number))
         return model.rank_rows(replace(graph, rules=rules), nodes, K)
 
-    def within(tenant: pd.Series) -> Lists:
+    def within(tenant: pd.Series) -> ScoredPairs:
         ruled = graph.with_rules(within=tenant)
         return fitted(bench, ruled).rank_rows(ruled, nodes, K)
 

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from neolink.links import pair_ids, split_pair_ids
+from neolink.graph.links import pair_ids, split_pair_ids
 
 _CIRCLE = 50  # nodes
 _SHARE_IN_CIRCLES = 0.5

@@ -17,9 +17,9 @@ import neolink as nl
 from benchmarks.generated import social_edges
 from benchmarks.harness import Bench
 from benchmarks.servers import database, run_command
-from neolink.algorithms.ranking import RANKINGS
 from neolink.measures import MEASURES
 from neolink.pairs import SCORES
+from neolink.pairs.heuristics import RANKINGS
 
 NODES = 20_000
 QUICK_NODES = 2_000

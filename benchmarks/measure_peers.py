@@ -13,8 +13,8 @@ import networkit as nk
 import numpy as np
 import rustworkx as rx
 
-from neolink.algorithms.components import number_by_size
-from neolink.links import Links
+from neolink.graph.links import Links
+from neolink.measures.components import number_by_size
 
 TOLERANCE = 1e-10  # where neolink's iterations stop too
 

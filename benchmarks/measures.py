@@ -22,8 +22,8 @@ from scipy.sparse.csgraph import breadth_first_order
 import neolink as nl
 from benchmarks.harness import Bench, DisagreementError, check_agreement
 from benchmarks.measure_peers import PEERS, Call, igraph_of, networkit_of
-from neolink.algorithms.spectral import spectral_radius
 from neolink.measures import MEASURES
+from neolink.measures.spectral import spectral_radius
 
 GRAPHS: dict[str, dict[str, Any]] = {
     "ego_facebook": {},

@@ -8,12 +8,12 @@ from collections.abc import Iterator
 import numpy as np
 import scipy.sparse as sp
 
-from neolink.algorithms.best_pairs import Lists, join
-from neolink.algorithms.spectral import spectral_radius
-from neolink.algorithms.walks import Walk
-from neolink.learn.link.traits import event_ages
-from neolink.links import Links
-from neolink.rules import Rules
+from neolink.graph.links import Links
+from neolink.graph.rules import Rules
+from neolink.measures.spectral import spectral_radius
+from neolink.pairs.best_pairs import ScoredPairs, join
+from neolink.pairs.walk_sums import Walk
+from neolink.suggest.features.node_features import event_ages
 
 _SOURCES_PER_BLOCK = 200
 _SHORT_HALF_LIFE, _LONG_HALF_LIFE = 0.03, 0.1  # as shares of all events
@@ -26,10 +26,12 @@ def classic_katz(links: Links) -> Walk:
     return Walk(links.both, np.ones(4), beta, beta)
 
 
-def informed_lists(links: Links, rules: Rules, sources: np.ndarray, k: int) -> dict[str, Lists]:
+def informed_lists(
+    links: Links, rules: Rules, sources: np.ndarray, k: int
+) -> dict[str, ScoredPairs]:
     """Each score's best `k` unlinked targets for the sources. Ties fall at random."""
     targets = np.random.default_rng(0).permutation(np.flatnonzero(rules.targets))
-    parts: dict[str, list[Lists]] = {}
+    parts: dict[str, list[ScoredPairs]] = {}
     for block in np.array_split(sources, len(sources) // _SOURCES_PER_BLOCK + 1):
         barred = (links.out.matrix()[block].toarray()[:, targets] > 0) | (block[:, None] == targets)
         for name, scores in _scores(links, block):

@@ -22,7 +22,7 @@ import pandas as pd
 import psutil
 
 import neolink as nl
-from neolink.links import Links
+from neolink.graph.links import Links
 from neolink.neo4j.local import LocalServer
 from neolink.neo4j.local.home import cache_folder
 from neolink.neo4j.local.jars import jars_of

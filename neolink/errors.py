@@ -5,7 +5,7 @@ import importlib
 from collections.abc import Iterable
 from types import ModuleType
 
-from neolink.passwords import without_passwords
+from neolink.runtime.passwords import without_passwords
 
 _MOST_NAMES_LISTED = 20
 

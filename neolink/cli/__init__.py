@@ -6,7 +6,7 @@ import os
 import sys
 from collections.abc import Sequence
 
-from neolink.cli import endings
+from neolink.cli import exit_codes
 from neolink.cli.commands import parse
 from neolink.cli.console import Console
 
@@ -22,7 +22,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     code = _execute(sys.argv[1:])
-    if code in endings.CUT_SHORT:
+    if code in exit_codes.CUT_SHORT:
         os._exit(code)  # Other threads may be deep in a kernel, or blocked on the output.
     gc.freeze()  # Or the exit would scan all those objects once more.
     return code
@@ -30,7 +30,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 def _execute(argv: Sequence[str]) -> int:
     console = Console(json="--json" in argv)
-    with endings.watching_signals() as signals:
+    with exit_codes.watching_signals() as signals:
         try:
             if parsed := parse(argv):
                 command, args = parsed
@@ -40,10 +40,10 @@ def _execute(argv: Sequence[str]) -> int:
                     handlers = importlib.import_module(f"neolink.cli.{module}")
                     getattr(handlers, function)(args, console)
             sys.stdout.flush()
-        except endings.Reported as failure:
+        except exit_codes.Reported as failure:
             return failure.code
         except (Exception, KeyboardInterrupt) as error:
-            if (ending := endings.ending_of(error, signals)) is None:
+            if (ending := exit_codes.ending_of(error, signals)) is None:
                 raise
             console.fail(*ending)
             return ending.code

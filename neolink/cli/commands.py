@@ -5,8 +5,8 @@ import sys
 from collections.abc import Sequence
 from typing import NamedTuple, NoReturn
 
-from neolink.cli import flags
-from neolink.cli.flags import Flag, flag, whole
+from neolink.cli import file_flags, flag_kinds, flags
+from neolink.cli.flag_kinds import Flag, flag, whole
 from neolink.errors import InputError, unknown_name
 
 Groups = dict[str, Sequence[Flag]]
@@ -18,7 +18,7 @@ class Command(NamedTuple):
     groups: Groups
 
 
-def _on_a_graph(*own: Flag, files: Sequence[Flag] = flags.FILES) -> Groups:
+def _on_a_graph(*own: Flag, files: Sequence[Flag] = file_flags.FILES) -> Groups:
     return {
         "this command": (flags.FILE, *own),
         "the graph": flags.GRAPH,
@@ -38,13 +38,13 @@ def _predicting(estimators: str) -> Groups:
         *flags.node_learning(f"{estimators}; default: the best of several", "labels"),
         flags.WRITE,
         *flags.out("the predictions"),
-        files=[column if each is flags.TARGET_COLUMN else each for each in flags.FILES],
+        files=[column if each is file_flags.TARGET_COLUMN else each for each in file_flags.FILES],
     )
 
 
 COMMANDS = {
     "demo": Command(
-        "demo.demo",
+        "demo_command.demo",
         "Run the whole job on a generated graph, in a Neo4j of its own.",
         {
             "this command": (
@@ -54,12 +54,12 @@ COMMANDS = {
         },
     ),
     "init": Command(
-        "database.init",
+        "database_commands.init",
         "Read the database's schema, and print a neolink.toml to start from.",
         {"this command": (), "connection": flags.CONNECTION},
     ),
     "run": Command(
-        "jobs.run",
+        "job_commands.run",
         "The nightly job: enrich and suggest, from one read.",
         _on_a_graph(
             *flags.WRITING,
@@ -71,36 +71,36 @@ COMMANDS = {
         ),
     ),
     "enrich": Command(
-        "jobs.enrich",
+        "job_commands.enrich",
         "Compute the nodes' centralities and the links' pair scores.",
         _on_a_graph(
             *flags.WRITING, *flags.out("the nodes' measures"), *flags.ENRICHING, *flags.PRECISION
         ),
     ),
     "suggest": Command(
-        "jobs.suggest",
+        "job_commands.suggest",
         "Suggest new links for each node.",
         _on_a_graph(
             *flags.WRITING, *flags.out("the suggestions"), *flags.SUGGESTING, *flags.PRECISION
         ),
     ),
     "evaluate": Command(
-        "studies.evaluate",
+        "study_commands.evaluate",
         "Hide links, and compare the model with the heuristics at finding them.",
         _on_a_graph(*flags.LINK_MODEL, *flags.EVALUATING, *flags.out("all the figures")),
     ),
     "classify": Command(
-        "studies.classify",
+        "study_commands.classify",
         "Predict a class for the nodes that lack one.",
         _predicting("logistic, knn, forest or boosting"),
     ),
     "regress": Command(
-        "studies.regress",
+        "study_commands.regress",
         "Predict a number for the nodes that lack one.",
         _predicting("linear, knn, forest or boosting"),
     ),
     "cluster": Command(
-        "studies.cluster",
+        "study_commands.cluster",
         "Group the nodes, and describe each group.",
         _on_a_graph(
             whole("--k -k N", "the number of clusters; default: the best from 2 to 12"),
@@ -111,12 +111,12 @@ COMMANDS = {
         ),
     ),
     "report": Command(
-        "studies.report",
+        "study_commands.report",
         "Draw the graph and its suggestions in one HTML file.",
         _on_a_graph(*flags.REPORTING, *flags.LINK_MODEL, *flags.RANKING),
     ),
     "query": Command(
-        "database.query",
+        "database_commands.query",
         "List the Cypher library, print a query for your job, or run it.",
         {
             "this command": (
@@ -125,7 +125,7 @@ COMMANDS = {
                 flag("--run", "run it, though no values are given"),
                 flag("--write", "run it, though it changes the database"),
                 *flags.out("the rows"),
-                *flags.of_options("directed", "time", "include_linked"),
+                *flag_kinds.of_options("directed", "time", "include_linked"),
             ),
             "in Neo4j (default: Person, KNOWS and id)": (flags.KEY, *flags.SELECTION),
             "rules": flags.RULES,
@@ -133,18 +133,18 @@ COMMANDS = {
         },
     ),
     "jobs": Command(
-        "database.jobs",
+        "database_commands.jobs",
         "List the database's jobs: their definitions, last runs and errors.",
         {"this command": (flag("--job NAME", "only this one"),), "connection": flags.CONNECTION},
     ),
     "load": Command(
-        "database.load",
+        "database_commands.load",
         "Put an edge file into Neo4j. Loading it again adds nothing.",
         {
             "this command": (flag("FILE", "an edge file, or - for standard input"), flags.WRITE),
             "in Neo4j": (flags.KEY, *flags.STORED_AS, flags.JOB),
             "in files": (
-                *flags.FILE_FORMAT,
+                *file_flags.FILE_FORMAT,
                 flag("--node-key COLUMN", "the node table's keys; default: found from the edges"),
                 flags.DIRECTED,
                 flags.BIPARTITE,
@@ -154,7 +154,7 @@ COMMANDS = {
         },
     ),
     "clean": Command(
-        "database.clean",
+        "database_commands.clean",
         "Remove all that a job wrote, and nothing else.",
         {
             "this command": (flags.WRITE,),
@@ -164,7 +164,7 @@ COMMANDS = {
         },
     ),
     "local": Command(
-        "local.local",
+        "local_command.local",
         "Start, stop or inspect a Neo4j on this machine.",
         {
             "this command": (

@@ -11,8 +11,8 @@ from contextlib import contextmanager, suppress
 from numbers import Integral, Real
 from typing import Any, TextIO
 
-from neolink import progress
-from neolink.passwords import without_passwords
+from neolink.runtime import progress
+from neolink.runtime.passwords import without_passwords
 
 # Codes that a terminal would obey, and marks that would reorder the line.
 _CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")

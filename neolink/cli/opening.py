@@ -8,12 +8,13 @@ from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from neolink.cli import flags
+from neolink.checks import listed
+from neolink.cli import file_flags, flags
 from neolink.cli.console import Console
-from neolink.cli.flags import Flag, given
+from neolink.cli.flag_kinds import Flag, given
 from neolink.errors import InputError, import_extra, unknown_name
-from neolink.jobs.config import ConfiguredJob, read_config
-from neolink.jobs.definition import OPTIONS
+from neolink.jobs.definition.config_file import ConfiguredJob, read_config
+from neolink.jobs.definition.options import OPTIONS
 from neolink.neo4j.errors import ConnectError
 
 if TYPE_CHECKING:
@@ -95,7 +96,7 @@ def file_options(args: Namespace) -> dict[str, Any]:
     """Those of `read_tables` that concern the file alone."""
     if "://" in args.file:
         raise InputError("That is an address, not a file. For a Neo4j server, give it as --uri.")
-    options = given(args, *flags.FILE_FORMAT, flags.GROUP, flags.BIPARTITE)
+    options = given(args, *file_flags.FILE_FORMAT, file_flags.GROUP, flags.BIPARTITE)
     options["target"] = options.pop("target_column", None)
     return options
 
@@ -111,7 +112,7 @@ def job_options(
     options["progress"] = console.progress
     with ExitStack() as stack:
         if args.file is None:
-            _refuse(args, flags.FILES, "is for an edge file, and none is given")
+            _refuse(args, file_flags.FILES, "is for an edge file, and none is given")
             if args.bipartite and args.label and not args.target_label:
                 raise InputError("In Neo4j, name the items' label with --target-label.")
             source = stack.enter_context(database(args, console))
@@ -153,9 +154,9 @@ def _file_source(args: Namespace) -> Any:
         (*flags.SELECTION, *flags.CONNECTION, flags.REDEFINE),
         "is for Neo4j, but an edge file is given",
     )
-    from neolink.pipeline import FileSource
+    from neolink.files.file_source import FileSource
 
-    return FileSource(args.file, options, **given(args, *flags.RULES, flags.DISMISSED))
+    return FileSource(args.file, options, **given(args, *flags.RULES, file_flags.DISMISSED))
 
 
 def _refuse(args: Namespace, misplaced: tuple[Flag, ...], reason: str) -> None:
@@ -169,9 +170,8 @@ def check_outputs(args: Namespace) -> None:
         raise InputError("--json takes standard output. Give the table a file.")
 
     def paths(names: tuple[str, ...]) -> list[str]:
-        values = [getattr(args, name, None) or [] for name in names]
-        listed = [[value] if isinstance(value, str) else value for value in values]
-        return [path for each in listed for path in each if path != "-"]
+        given = (path for name in names for path in listed(getattr(args, name, None)))
+        return [path for path in given if path and path != "-"]
 
     taken = {os.path.realpath(path) for path in paths((*_INPUTS, "model"))}
     for path in paths(_OUTPUTS):

@@ -14,7 +14,7 @@ from pandas.tseries.api import guess_datetime_format
 from neolink.errors import InputError
 from neolink.files.names import Field
 from neolink.files.source import Dialect, Sheet
-from neolink.values import plain_iso
+from neolink.graph.edge_values import plain_iso
 
 MISSING = frozenset(
     {"", "NA", "N/A", "n/a", "NaN", "nan", "null", "NULL", "<NA>", r"\N"}

@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from neolink import values
+from neolink.checks import check_size
 from neolink.errors import InputError
 from neolink.files.columns import detail_names, details, key_column
 from neolink.files.ends import Column, edge_sheet, find_ends, states_direction, states_two_sides
@@ -13,10 +13,9 @@ from neolink.files.names import find_column, matching
 from neolink.files.nodes import NodeTable, read_nodes
 from neolink.files.source import Dialect, Sheet, Source, naming
 from neolink.files.spelling import KeyColumn, in_graph_type, settle, warn_of_slips
-from neolink.graph import Graph
-from neolink.keys import ENDS
-from neolink.limits import check_size
-from neolink.output import FilePath
+from neolink.graph import Graph, edge_values
+from neolink.graph.keys import ENDS
+from neolink.runtime.atomic_files import FilePath
 
 _CHECKED = ("weight", "cost", "time")
 
@@ -178,7 +177,7 @@ def _edge_details(
         if role in roles and roles[role] in ENDS:
             raise InputError(f"The column of the {roles[role]} cannot also be the {role}.")
         if role in roles and all_columns:  # Else building the graph checks it.
-            values.of_edges(role, columns[roles[role]].rename(roles[role]))
+            edge_values.of_edges(role, columns[roles[role]].rename(roles[role]))
     return columns, roles
 
 

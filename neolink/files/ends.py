@@ -15,8 +15,8 @@ from neolink.files.formats import read_format
 from neolink.files.header import looks_like_header, recurs, with_header
 from neolink.files.names import Field
 from neolink.files.source import Sheet, Source
-from neolink.keys import ENDS, Keys
-from neolink.links import pair_ids
+from neolink.graph.keys import ENDS, Keys
+from neolink.graph.links import pair_ids
 
 Column = str | int | None
 

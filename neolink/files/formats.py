@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from neolink.checks import check_size
 from neolink.errors import InputError, import_extra
 from neolink.files.source import Sheet, Source, unreadable
-from neolink.limits import check_size
 
 _GRAPH_SUFFIXES = {".graphml": "GraphML", ".gml": "GML", ".paj": "Pajek", ".pajek": "Pajek"}
 # For standard input, and for suffixes that several formats use (.xml, .net, .txt).

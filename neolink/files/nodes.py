@@ -18,7 +18,7 @@ from neolink.files.formats import read_format
 from neolink.files.header import looks_like_header, with_header
 from neolink.files.source import Dialect, Sheet, Source, warn
 from neolink.files.spelling import KeyColumn, warn_of_lookalikes
-from neolink.keys import ENDS, column, exact_keys
+from neolink.graph.keys import ENDS, column, exact_keys
 
 _MOST_CATEGORIES = 1_000
 

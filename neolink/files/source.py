@@ -15,8 +15,8 @@ from pathlib import Path
 import pyarrow as pa
 
 from neolink.errors import InputError
-from neolink.output import FilePath
-from neolink.passwords import without_passwords
+from neolink.runtime.atomic_files import FilePath
+from neolink.runtime.passwords import without_passwords
 
 _NOT_READ = {".xlsx", ".xls", ".ods", ".json", ".jsonl", ".gexf", ".zip", ".tar", ".bz2", ".xz"}
 

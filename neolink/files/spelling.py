@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from neolink.errors import InputError
 from neolink.files.source import warn
 from neolink.graph import Graph
-from neolink.keys import exact_keys
+from neolink.graph.keys import exact_keys
 
 _WHOLE = re.compile(r"(0|-?[1-9][0-9]{0,99})(\.0+)?")
 

@@ -17,7 +17,7 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from neolink.errors import InputError, unknown_name
-from neolink.output import FilePath, check_writable, replacing
+from neolink.runtime.atomic_files import FilePath, check_writable, replacing
 
 _FORMATS = {"csv": "csv", "tsv": "tsv", "parquet": "parquet", "jsonl": "jsonl", "ndjson": "jsonl"}
 _CHUNK_ROWS = 100_000

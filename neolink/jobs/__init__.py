@@ -1,1 +1,5 @@
-"""What a job is: its definition, how a call may change it, and the file that states it."""
+"""Whole jobs, from a database or a file to written results. Python and the CLI share them."""
+
+from neolink.runtime.lazy_names import lazy_names
+
+__all__, __getattr__ = lazy_names(__name__, {"stages": ["run"]})

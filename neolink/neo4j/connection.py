@@ -15,9 +15,9 @@ import neo4j
 from neo4j import exceptions as driver_errors
 
 from neolink.errors import InputError
-from neolink.neo4j import failures
+from neolink.neo4j import driver_errors as failures
+from neolink.neo4j.driver_errors import FAILURES, first_line
 from neolink.neo4j.errors import ConnectError, QueryError, ReadOnlyError
-from neolink.neo4j.failures import FAILURES, first_line
 from neolink.neo4j.login import Login
 
 T = TypeVar("T")

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from neolink.errors import InputError
-from neolink.neo4j.names import quote
+from neolink.neo4j.quoting import quote
 
 _TYPE = "$type"  # marks a value that JSON lacks, by the Cypher function that makes it
 _GEOGRAPHIC = (4326, 4979)

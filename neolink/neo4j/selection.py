@@ -6,8 +6,8 @@ Each function gives tests that must all hold, on the nodes that its arguments na
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from neolink.jobs.definition import Definition
-from neolink.neo4j.names import any_of, bare
+from neolink.jobs.definition.options import Definition
+from neolink.neo4j.quoting import any_of, bare
 
 # A definition that is only read, or rendered as a query, needs no more than its selection.
 Selection = Definition

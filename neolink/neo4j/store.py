@@ -9,24 +9,24 @@ from typing import Any, Self
 import neo4j
 import pandas as pd
 
+from neolink.checks import check_size
 from neolink.errors import InputError
 from neolink.graph import Graph
-from neolink.jobs import changes
-from neolink.jobs.definition import READING, STAGES, Definition, checked
-from neolink.limits import check_size
-from neolink.neo4j import catalog
+from neolink.jobs.definition import changes
+from neolink.jobs.definition.options import READING, STAGES, Definition, checked
 from neolink.neo4j.connection import Connection
-from neolink.neo4j.counts import WriteCounts
-from neolink.neo4j.job import Batches, Job, clean, owning
-from neolink.neo4j.load import load
+from neolink.neo4j.job_node import read_definitions
+from neolink.neo4j.job_plan import Call, Plan, job_to_clean, make_plan
 from neolink.neo4j.login import find_login
-from neolink.neo4j.nodes import Nodes, property_names
-from neolink.neo4j.plan import Call, Plan, job_to_clean, make_plan
-from neolink.neo4j.read import Reading, read_graph
-from neolink.neo4j.record import read_definitions
-from neolink.neo4j.scan import Scanner
+from neolink.neo4j.read import catalog
+from neolink.neo4j.read.bulk_scan import Scanner
+from neolink.neo4j.read.graph_reader import Reading, read_graph
+from neolink.neo4j.read.node_reader import Nodes, property_names
 from neolink.neo4j.selection import is_selected
-from neolink.neo4j.tables import Table
+from neolink.neo4j.write.checked_tables import Table
+from neolink.neo4j.write.counts import WriteCounts
+from neolink.neo4j.write.edge_loader import load
+from neolink.neo4j.write.job_run import Batches, Job, clean, owning
 
 
 class Neo4j:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from neolink.keys import column
+from neolink.graph.keys import column
 from neolink.report.markup import ACCENT, FAINT, INK, MUTED, Markup, Picture, picture, readable, tag
 
 MOST_ROWS = 12

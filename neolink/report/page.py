@@ -12,13 +12,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from neolink.checks import listed
 from neolink.graph import Graph
-from neolink.output import FilePath, replacing
 from neolink.report import charts
 from neolink.report.drawing import draw_graph
 from neolink.report.markup import FAINT, Markup, Picture, join, number, readable, shorten, tag
 from neolink.report.scene import COLOURS, Scene
 from neolink.report.search import search_data
+from neolink.runtime.atomic_files import FilePath, replacing
 
 _METRICS = {
     "ndcg": "NDCG",
@@ -61,7 +62,7 @@ class Report:
         self._scene = Scene.of(graph, centralities, size, clusters, suggestions, caption)
         self._evaluation = evaluation
         self._title = shorten(title, 200)
-        self._notes = [notes] if isinstance(notes, str) else list(notes)
+        self._notes = listed(notes)
         for table in (centralities, evaluation):
             approximated = {} if table is None else table.attrs.get("approximated", {})
             self._notes += [f"{readable(name)}: {how}" for name, how in approximated.items()]

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from neolink.graph import Graph
-from neolink.links import Links
+from neolink.graph.links import Links
 
 MOST_DRAWN = 700
 MOST_SEARCHABLE = 12_000

@@ -7,7 +7,7 @@ import pandas as pd
 
 from neolink.errors import InputError, unknown_name
 from neolink.graph import Graph
-from neolink.keys import column
+from neolink.graph.keys import column
 from neolink.report.markup import ACCENT, FAINT, shorten
 from neolink.report.sample import Sample, choose
 

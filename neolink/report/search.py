@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from neolink.links import Links
+from neolink.graph.links import Links
 from neolink.report.markup import Markup, number, readable, shorten
 from neolink.report.scene import Scene
 

@@ -7,9 +7,9 @@ import pytest
 
 from neolink.cli.commands import COMMANDS, parse
 from neolink.files import read_tables
-from neolink.jobs.definition import Definition
-from neolink.pipeline import run_stages
-from neolink.pipeline.session import Session
+from neolink.jobs.definition.options import Definition
+from neolink.jobs.session import Session
+from neolink.jobs.stages import run_stages
 
 
 def flags_of(cli, command):

@@ -6,7 +6,7 @@ import pytest
 from pandas.testing import assert_frame_equal
 
 import neolink as nl
-from neolink.neo4j.marks import is_mark
+from neolink.neo4j.write.marks import is_mark
 from tests.cli.helpers import PEOPLE, on_one_version, pairs, teams
 from tests.neo4j.helpers import held, snapshot, suggested
 
@@ -175,7 +175,7 @@ class TestOnTheTeams:
         assert len(cli(f"{keyless} --out -").table) == 60
 
     def test_a_machine_that_is_too_small_is_told_before_the_read(self, cli, monkeypatch):
-        monkeypatch.setattr("neolink.pipeline.memory._cgroup_limits", lambda: [10**8])
+        monkeypatch.setattr("neolink.runtime.memory._cgroup_limits", lambda: [10**8])
         line = f"suggest {QUICK} --properties misspelt"  # Only the read would find this out.
         assert "allows 0.1 GB" in cli(line, code=7).err
         assert "GB are free" in cli(f"suggest {QUICK} --force --quiet").err

@@ -6,7 +6,7 @@ import pytest
 
 from tests.cli.helpers import PEOPLE, on_one_version
 from tests.neo4j.helpers import held, suggested
-from tests.neo4j.test_ownership import write_as_format_1
+from tests.neo4j.write.test_ownership import write_as_format_1
 
 pytestmark = [on_one_version, pytest.mark.usefixtures("driver", "neo4j_env")]
 JOB = "--job Person-KNOWS"

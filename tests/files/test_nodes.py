@@ -3,7 +3,7 @@ import pytest
 
 import neolink as nl
 from neolink.files import FileWarning
-from neolink.pipeline import FileSource
+from neolink.files.file_source import FileSource
 
 pytestmark = pytest.mark.filterwarnings("error")
 

@@ -5,8 +5,8 @@ import os
 import sys
 
 import neolink as nl
-from neolink.neo4j import lease, writer
 from neolink.neo4j.errors import WriteInterrupted
+from neolink.neo4j.write import lease, writer
 
 SAID_WHAT_WAS_COMMITTED = 3
 INTERRUPTED_OUTSIDE_THE_JOB = 4

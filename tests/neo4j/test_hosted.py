@@ -18,13 +18,14 @@ from cryptography.hazmat.primitives.serialization import (
 
 from neolink.cli import main
 from neolink.errors import InputError
-from neolink.neo4j import connection, writer
+from neolink.neo4j import connection
 from neolink.neo4j.connection import Connection
 from neolink.neo4j.errors import ConnectError, QueryError, ServerMemoryError
 from neolink.neo4j.local import LocalServer
 from neolink.neo4j.login import find_login
-from neolink.neo4j.scan import Scanner
-from neolink.neo4j.writer import EACH_ROW, Change, Writer
+from neolink.neo4j.read.bulk_scan import Scanner
+from neolink.neo4j.write import writer
+from neolink.neo4j.write.writer import EACH_ROW, Change, Writer
 from tests.conftest import HEAP, versions_to_test
 from tests.neo4j.helpers import people
 

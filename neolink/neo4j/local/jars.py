@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from neolink.errors import import_extra
 from neolink.neo4j.local.home import LocalServerError
-from neolink.progress import bar
+from neolink.runtime.progress import bar
 
 _THREADS = 8
 _ATTEMPTS = 3

@@ -13,8 +13,8 @@ from typing import Any, Self
 
 import psutil
 
+from neolink.checks import check_count
 from neolink.errors import InputError, import_extra, unknown_name
-from neolink.limits import check_count
 from neolink.neo4j.local import launch, process
 from neolink.neo4j.local.home import (
     Home,
@@ -25,7 +25,7 @@ from neolink.neo4j.local.home import (
     write_private,
 )
 from neolink.neo4j.local.jars import fetch, jars_of
-from neolink.progress import bar
+from neolink.runtime.progress import bar
 
 _HIGHEST_PORT = 65535
 

@@ -8,9 +8,9 @@ from dataclasses import dataclass, replace
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
+from neolink.checks import MAX_BEST_PAIRS, check_count
 from neolink.errors import InputError, unknown_name
-from neolink.jobs.definition import CONDITIONS, Definition, checked
-from neolink.limits import MAX_BEST_PAIRS, check_count
+from neolink.jobs.definition.options import CONDITIONS, Definition, checked
 from neolink.neo4j.queries import templates
 from neolink.neo4j.queries.conditions import self_contained
 from neolink.neo4j.queries.terms import USUAL_BLOCK, Terms
@@ -72,9 +72,9 @@ class Query:
 
     def job_of(self, db: "Neo4j", **options: Any) -> Definition:
         """The definition to render for `db`'s job as it is now, checked by the server."""
-        from neolink.neo4j.catalog import check_cypher
-        from neolink.neo4j.plan import Call, make_plan
-        from neolink.neo4j.scan import Scanner
+        from neolink.neo4j.job_plan import Call, make_plan
+        from neolink.neo4j.read.bulk_scan import Scanner
+        from neolink.neo4j.read.catalog import check_cypher
 
         given, once = dict(db.options), checked(options)
         # A job may link by several types, and then the caller says which one `accept` creates.
@@ -102,8 +102,8 @@ class Query:
 
         Parameters may be text as typed on a command line: "42" also finds the key 42.
         """
-        from neolink.neo4j.catalog import check_names
-        from neolink.neo4j.scan import Scanner
+        from neolink.neo4j.read.bulk_scan import Scanner
+        from neolink.neo4j.read.catalog import check_names
 
         values = self._values(params or {})
         if self.writes and not write:
@@ -128,7 +128,7 @@ class Query:
 
     def _explain_empty(self, db: "Neo4j", selection: Definition, values: Mapping[str, Any]) -> None:
         """Raise if the answer is empty because of a misspelling, or because no job has written."""
-        from neolink.neo4j.record import read_definitions
+        from neolink.neo4j.job_node import read_definitions
 
         if self.name in _NEED_NO_JOB:
             return
@@ -192,7 +192,7 @@ def _self_contained(job: Definition) -> Definition:
 
 
 def _remembered_types(db: "Neo4j") -> tuple[str, ...]:
-    from neolink.neo4j.record import read_definitions
+    from neolink.neo4j.job_node import read_definitions
 
     record = read_definitions(db.connection).get(db.name)
     return tuple(record.definition().rel) if record and record.has_definition else ()

@@ -1,10 +1,10 @@
 """The library's queries. A docstring is the query's heading, and lists its parameters."""
 
 from neolink.errors import InputError
-from neolink.jobs.definition import JOB_LABEL
-from neolink.neo4j.names import bare
+from neolink.jobs.definition.options import JOB_LABEL
 from neolink.neo4j.parameters import literal
 from neolink.neo4j.queries.terms import Terms, where
+from neolink.neo4j.quoting import bare
 from neolink.neo4j.selection import all_of, same_tenant
 
 _LIMIT = "LIMIT toInteger($limit)"  # JavaScript sends every number as a float.

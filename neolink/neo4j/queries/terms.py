@@ -8,12 +8,12 @@ from collections.abc import Sequence
 from itertools import count
 from math import isqrt
 
+from neolink.checks import MOST_GROUP_LINKS
 from neolink.errors import InputError
-from neolink.jobs.definition import Definition
-from neolink.limits import MOST_GROUP_LINKS
+from neolink.jobs.definition.options import Definition
 from neolink.neo4j import selection as rules
-from neolink.neo4j.names import any_of, bare
 from neolink.neo4j.parameters import literal
+from neolink.neo4j.quoting import any_of, bare
 from neolink.neo4j.selection import all_of, meets
 
 USUAL_BLOCK = "BLOCKED"

@@ -1,0 +1,144 @@
+"""The commands init, jobs, load, clean and query."""
+
+from argparse import Namespace
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from neolink.cli import flag_kinds, flags, opening
+from neolink.cli.console import Console, table_lines
+from neolink.errors import InputError, unknown_name
+from neolink.jobs.definition import changes
+from neolink.jobs.definition.options import Definition, checked
+from neolink.neo4j import queries
+from neolink.neo4j.errors import ConnectError
+
+
+def init(args: Namespace, console: Console) -> None:
+    from neolink.jobs.proposal import propose
+
+    with opening.connection(args) as connection:
+        text = propose(connection)
+    console.result(text.splitlines(), {"toml": text})
+    console.say("Save this as neolink.toml, and try it with: neolink run --config neolink.toml")
+
+
+def jobs(args: Namespace, console: Console) -> None:
+    from neolink.neo4j.job_status import list_jobs
+
+    with opening.connection(args) as connection:
+        found = {job["name"]: job for job in list_jobs(connection)}
+    if args.job is not None and args.job not in found:
+        raise unknown_name("job", args.job, found)
+    shown = [job for name, job in found.items() if args.job in (None, name)]
+    console.result([line for job in shown for line in ("", *_job_lines(job))][1:], shown)
+    if not shown:
+        console.say("There are no jobs in this database. To propose one, run: neolink init")
+
+
+def _job_lines(job: dict[str, Any]) -> list[str]:
+    options = [changes.describe({name: it}) for name, it in (job["definition"] or {}).items()]
+    ago = job["finished_at"] and f"{job['finished_at']} ({job['hours_ago']:g} hours ago)"
+    sections = {
+        "Job": [f"{job['name']}: {job['status']}"],
+        "Definition": options or ["not recorded: state it with a full run"],
+        "Last run": [ago or "no full run has finished"],
+        "Last error": [job["error"] and " ".join(filter(None, [job["failed_at"], job["error"]]))],
+        "Quality": [job["quality"]],
+    }
+    return [
+        f"{'' if place else heading:13}{entry}"
+        for heading, entries in sections.items()
+        for place, entry in enumerate(filter(None, entries))
+    ]
+
+
+def load(args: Namespace, console: Console) -> None:
+    from neolink.cli import summary_text
+    from neolink.jobs import transfer
+
+    options = opening.file_options(args) | flag_kinds.given(args, flags.DIRECTED, *flags.ROLES)
+    with opening.database(args, console) as db:
+        summary = transfer.load(db, args.file, write=bool(args.write), key=args.node_key, **options)
+    summary_text.show(console, summary)
+
+
+def clean(args: Namespace, console: Console) -> None:
+    from neolink.cli import summary_text
+    from neolink.jobs import transfer
+
+    for name in opening.beside_file(args).keys() - {"job"}:
+        raise InputError(
+            f"clean removes all that a job wrote. Leave out {flag_kinds.of_option(name).option}."
+        )
+    with opening.database(args, console) as db:
+        summary_text.show(console, transfer.clean(db, write=bool(args.write)))
+
+
+def query(args: Namespace, console: Console) -> None:
+    if args.name is None:
+        return _list_queries(console)
+    chosen = queries.get(args.name)
+    if not (args.label or args.job or args.config):
+        for name, value in queries.EXAMPLE.items():
+            setattr(args, name, getattr(args, name) or value)
+    options = flag_kinds.given(args, *flag_kinds.of_options("directed", "time", "include_linked"))
+    options |= opening.beside_file(args)
+    if not (args.values or args.run or args.write or args.out):
+        text = chosen.render(_job_to_print(args, console, chosen, options))
+        console.result(text.splitlines(), {"name": chosen.name, "cypher": text})
+        return console.say("To run it, add its parameters as NAME=VALUE, or --run.")
+    if not all("=" in value for value in args.values):
+        raise InputError("Give a query's parameters as NAME=VALUE, such as key=42.")
+    values = dict(value.split("=", 1) for value in args.values)
+    return _run_query(args, console, partial(chosen.run, params=values, **options))
+
+
+def _job_to_print(
+    args: Namespace, console: Console, query: queries.Query, options: dict[str, Any]
+) -> Definition:
+    """The job as the database remembers it. With no server named, as the flags or the file say."""
+    try:
+        db = opening.database(args, console)
+    except ConnectError:
+        configured = opening.configured_job(args)
+        stated = configured.options if configured else opening.selection_options(args)
+        if not stated.get("label") or args.uri:
+            raise
+        console.say("No server is named, so this query has only the rules that are given here.")
+        return changes.for_call(Definition(**stated), checked(options))
+    with db:
+        return query.job_of(db, **options)
+
+
+def _run_query(args: Namespace, console: Console, run: Callable[..., list[dict[str, Any]]]) -> None:
+    import pandas as pd
+
+    from neolink.cli import summary_text
+    from neolink.jobs.outputs import Outputs
+    from neolink.jobs.summary import Summary
+
+    opening.check_outputs(args)
+    summary = Summary()
+    outputs = Outputs(summary, {"answer": args.out}, args.format, keep=0)
+    with opening.database(args, console) as db:
+        rows = run(db, write=bool(args.write))
+    if args.out:
+        outputs.save("answer", pd.DataFrame(rows))
+        summary_text.show(console, summary)
+    else:
+        console.result(table_lines(rows), rows)
+    if not rows:
+        console.say("No rows.")
+
+
+def _list_queries(console: Console) -> None:
+    rows = [
+        {
+            "query": each.name,
+            "parameters": " ".join(parameter.name for parameter in each.parameters),
+            "description": each.description + (" Needs --write." if each.writes else ""),
+        }
+        for each in queries.library().values()
+    ]
+    console.result(table_lines(rows), rows)

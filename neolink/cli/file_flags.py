@@ -1,0 +1,19 @@
+"""The flags that say how an edge file is read. Each is a keyword of `read_tables`."""
+
+from neolink.cli.flag_kinds import either, flag, names
+
+TARGET_COLUMN = flag("--target --target-column COLUMN", "likewise", dest="target_column")
+FILE_FORMAT = (
+    flag("--source --source-column COLUMN", "by name, or by number from 1"),
+    TARGET_COLUMN,
+    flag("--nodes FILE", "a node table: attributes, and nodes with no edges"),
+    either("--header", "whether the first row names the columns"),
+    either("--node-header", "the same for the node table"),
+    flag("--separator CHARACTER", "if it is unusual"),
+    flag("--decimal MARK", "'.' or ','"),
+    either("--dayfirst", "whether 01/02/2024 is in February"),
+    flag("--encoding NAME", "default: utf-8"),
+)
+GROUP = flag("--group COLUMN", "rows that are hidden together, such as a paper's")
+DISMISSED = names("--dismissed FILES", "pairs not to suggest from source to target")
+FILES = (*FILE_FORMAT, GROUP, DISMISSED)

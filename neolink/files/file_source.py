@@ -1,0 +1,113 @@
+"""An edge file with its rules: for files, what `Neo4j` is for a database."""
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from neolink.errors import InputError
+from neolink.graph import Graph
+from neolink.graph.keys import ENDS, column
+from neolink.runtime.atomic_files import FilePath
+
+_LEAST_MATCHING = 0.1  # of the pairs in a rule's file
+
+
+@dataclass(frozen=True)
+class FileSource:
+    """`options` are those of `read_edges`.
+
+    `exclude`, `dismissed` and `context` are files of pairs. `within` is a column of the node
+    table, and the two conditions are pandas expressions over its columns, such as "stock > 0".
+    """
+
+    path: FilePath
+    options: Mapping[str, Any] = field(default_factory=dict)
+    exclude: Sequence[FilePath] = ()
+    dismissed: Sequence[FilePath] = ()
+    context: Sequence[FilePath] = ()
+    within: str | None = None
+    source_where: str | None = None
+    target_where: str | None = None
+
+    def __str__(self) -> str:
+        return "standard input" if self.path == "-" else os.fspath(self.path)
+
+    def read(self, properties: Sequence[str] | None = None, **options: Any) -> Graph:
+        """The graph. `properties` chooses among the node table's columns; by default all."""
+        from neolink.files import read_edges
+
+        graph = self._with_rules(read_edges(self.path, **{**self.options, **options}))
+        if properties is None:
+            return graph
+        chosen = {name: column(graph.nodes, name) for name in properties}
+        return replace(graph, nodes=pd.DataFrame(chosen, index=graph.nodes.index))
+
+    def pairs(self, path: FilePath, graph: Graph) -> pd.DataFrame:
+        """Another file's pairs. It is taken to have the edge file's encoding."""
+        from neolink.files import read_pairs
+
+        return read_pairs(path, graph, encoding=self.options.get("encoding", "utf-8"))
+
+    def _with_rules(self, graph: Graph) -> Graph:
+        for rule in ("exclude", "dismissed"):
+            for path in getattr(self, rule):
+                graph, pairs = self._matching(graph, rule, path)
+                graph = graph.with_rules(**{rule: pairs})
+        for path in self.context:
+            graph, pairs = self._matching(graph, "context", path)
+            graph = graph.with_context(Path(path).name.partition(".")[0], pairs)
+        if not (self.within or self.source_where or self.target_where):
+            return graph
+        if graph.nodes.columns.empty:
+            raise InputError("A rule on the nodes' attributes needs a node table. Give --nodes.")
+        if self.within and self.within in graph.node_text:
+            text = graph.node_text[self.within].reindex(graph.nodes.index)
+            graph = replace(graph, nodes=graph.nodes.assign(**{self.within: text}))
+        return graph.with_rules(
+            sources=_meeting(graph, "source_where", self.source_where),
+            targets=_meeting(graph, "target_where", self.target_where),
+            within=self.within,
+        )
+
+    def _matching(self, graph: Graph, option: str, path: FilePath) -> tuple[Graph, pd.DataFrame]:
+        """A file's pairs, of which a fair share must be in the graph, which notes the others."""
+        from neolink.files.source import naming
+
+        pairs, ends = self.pairs(path, graph), ENDS[:1] if option == "context" else ENDS
+        with naming(path):
+            known = graph.keys.count_known(pairs, ends)
+            if known < _LEAST_MATCHING * len(pairs):
+                first = tuple(pairs[end].iloc[:1].tolist()[0] for end in ENDS)
+                raise InputError(
+                    f"Only {known:,} of {len(pairs):,} pairs match the graph's keys; the first is "
+                    f"{first!r}. Check the order of the columns and the spelling of the keys. If "
+                    f"they are right, remove the rows of absent nodes, or leave out --{option}."
+                )
+        if known < len(pairs):
+            note = (
+                f"{len(pairs) - known:,} of {len(pairs):,} pairs in {os.fspath(path)} name a node "
+                "that is not in the graph, and are ignored."
+            )
+            graph = replace(graph, notes=(*graph.notes, note))
+        return graph, pairs
+
+
+def _meeting(graph: Graph, option: str, condition: str | None) -> pd.Index | None:
+    if condition is None:
+        return None
+    try:
+        met = graph.nodes.eval(condition, local_dict={}, global_dict={}).astype("boolean")
+        met = met.fillna(False).to_numpy(bool).reshape(graph.n_nodes)
+    except Exception as error:  # pandas raises whatever the expression does.
+        names = ", ".join(map(str, graph.nodes.columns[:20]))
+        raise InputError(
+            f"{option}={condition!r} is not a condition like \"stock > 0 and city == 'Oslo'\" on "
+            f"the columns {names}: {error}"
+        ) from None
+    if not met.any():
+        raise InputError(f"No node meets {option}={condition!r}.")
+    return graph.keys.index[met]

@@ -1,0 +1,334 @@
+"""The immutable graph: keys, links, attributes, context, and who may be suggested to whom."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import scipy.sparse as sp
+
+from neolink.checks import check_frame, check_size
+from neolink.errors import InputError
+from neolink.graph import edge_values
+from neolink.graph.keys import ENDS, Keys, Pairs, column, distinct_keys, exact_keys, pair_frame
+from neolink.graph.links import Adjacency, Events, Links, fingerprints
+from neolink.graph.rules import Rules
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Graph:
+    """Build one with `from_edges`, `from_networkx`, `from_scipy`, `read_edges` or `Neo4j.read`.
+
+    >>> graph = Graph.from_edges(pd.DataFrame({"source": ["a", "b"], "target": ["b", "c"]}))
+    >>> graph.n_nodes, graph.n_edges
+    (3, 2)
+    """
+
+    keys: Keys
+    links: Links
+    nodes: pd.DataFrame  # attributes, one row for each node number, indexed by `keys.index`
+    rules: Rules
+    context: Mapping[str, sp.csr_array] = field(default_factory=dict)  # nodes x things they share
+    dropped: Mapping[str, int] = field(default_factory=dict)  # what reading left out, by cause
+    notes: tuple[str, ...] = ()  # what reading assumed, as sentences for a summary
+    # A node file's own text, for columns whose type merges values such as 1.1 and 1.10.
+    node_text: Mapping[str, pd.Series] = field(default_factory=dict)
+
+    @classmethod
+    def from_edges(
+        cls,
+        frame: pd.DataFrame,
+        *,
+        source: str = "source",
+        target: str = "target",
+        nodes: pd.DataFrame | None = None,
+        directed: bool = False,
+        bipartite: bool = False,
+        weight: str | None = None,
+        cost: str | None = None,
+        time: str | None = None,
+        group: str | None = None,
+    ) -> "Graph":
+        """From one row for each edge.
+
+        `nodes` is indexed by key, and holds attributes and nodes with no edges. With `bipartite`,
+        sources are users and targets are items, and `nodes` is indexed by (label, key) with the
+        labels "source" and "target". Rows with the same `group` (a paper, an order) are hidden
+        together in training and evaluation.
+        """
+        check_frame("edges", frame)
+        if source == target:
+            raise InputError(f"The column {source!r} cannot be both source and target.")
+        ends = dict(zip(ENDS, (column(frame, source), column(frame, target)), strict=True))
+        for end in ends.values():
+            if missing := end.isna().sum():
+                raise InputError(f"{missing:,} edges have no key in the column {end.name!r}.")
+        if nodes is not None and bipartite:
+            nodes = _label_sides(nodes, ends)
+        # Looking up text is slow, so each key is looked up once.
+        coded = {end: pd.factorize(given) for end, given in ends.items()}
+        keys = _keys_of({end: distinct for end, (_, distinct) in coded.items()}, nodes, bipartite)
+        named = {"weight": weight, "cost": cost, "time": time, "group": group}
+        details = {role: column(frame, name) for role, name in named.items() if name is not None}
+        rows = [keys.find(distinct, end)[codes] for end, (codes, distinct) in coded.items()]
+        return cls.from_rows(keys, rows[0], rows[1], nodes=nodes, directed=directed, **details)
+
+    @classmethod
+    def from_rows(
+        cls,
+        keys: Keys,
+        source: np.ndarray,
+        target: np.ndarray,
+        *,
+        nodes: pd.DataFrame | None = None,
+        directed: bool = False,
+        weight: pd.Series | None = None,
+        cost: pd.Series | None = None,
+        time: pd.Series | None = None,
+        group: pd.Series | None = None,
+        dropped: Mapping[str, int] | None = None,
+    ) -> "Graph":
+        """From edges that are already node numbers of `keys`. Every other builder ends here."""
+        check_size(len(keys), len(source))
+        if weight is not None and cost is not None:
+            raise InputError("Give weight (a strength) or cost (a length), not both.")
+        if group is not None and group.hasnans:
+            raise InputError(f"{group.isna().sum():,} edges have no group {group.name!r}.")
+        roles = {"weight": weight, "cost": cost, "time": time}
+        given = {role: each for role, each in roles.items() if each is not None}
+        events = Events(
+            source,
+            target,
+            **{role: edge_values.of_edges(role, each) for role, each in given.items()},
+            group=None if group is None else pd.factorize(group)[0],
+        )
+        directed = bool(directed) and not keys.n_users
+        names = {role: each.name for role, each in given.items()}
+        events, notes = edge_values.fill_gaps(events, names, directed)
+        links = Links.build(len(keys), events, directed, keys.n_users)
+        counts = {"self-loops": len(source) - len(links.events.source), **(dropped or {})}
+        return cls(
+            keys,
+            links.indexed(),
+            pd.DataFrame(index=keys.index) if nodes is None else _align(nodes, keys),
+            Rules.default(links),
+            dropped={cause: count for cause, count in counts.items() if count},
+            notes=notes,
+        )
+
+    @classmethod
+    def from_networkx(
+        cls,
+        graph: Any,
+        *,
+        weight: str | None = None,
+        cost: str | None = None,
+        time: str | None = None,
+    ) -> "Graph":
+        """From any networkx graph, with its direction, parallel edges and node attributes."""
+        edges = list(graph.edges(data=True))
+        frame = pd.DataFrame(
+            [edge[:2] for edge in edges], columns=["_source", "_target"], dtype=object
+        )
+        for name in filter(None, (weight, cost, time)):
+            frame[name] = [edge[2].get(name) for edge in edges]
+        index = exact_keys(list(graph))
+        return cls.from_edges(
+            frame,
+            source="_source",
+            target="_target",
+            nodes=pd.DataFrame([data for _, data in graph.nodes(data=True)], index=index),
+            directed=graph.is_directed(),
+            weight=weight,
+            cost=cost,
+            time=time,
+        )
+
+    @classmethod
+    def from_scipy(
+        cls, matrix: Any, *, directed: bool = False, bipartite: bool = False, weighted: bool = False
+    ) -> "Graph":
+        """From a matrix whose nonzero entries are links. The keys are row and column numbers.
+
+        An undirected matrix may hold a link on either side of the diagonal, or equally on both.
+        """
+        entries = sp.csr_array(matrix, dtype=np.float64)
+        rows, columns = entries.shape
+        if bipartite:
+            keys = Keys({"source": pd.RangeIndex(rows), "target": pd.RangeIndex(columns)}, ENDS[1:])
+        elif rows == columns:
+            keys = Keys({"node": pd.RangeIndex(rows)})
+        else:
+            raise InputError(f"A {rows} x {columns} matrix is not square. Is it bipartite=True?")
+        edges = (entries if directed or bipartite else _one_side(entries, weighted)).tocoo(True)
+        edges.sum_duplicates()
+        edges.eliminate_zeros()
+        weight = pd.Series(edges.data, name="matrix") if weighted else None
+        return cls.from_rows(
+            keys, edges.row, edges.col + keys.n_users, directed=directed, weight=weight
+        )
+
+    def with_context(self, name: str, memberships: pd.DataFrame) -> "Graph":
+        """Add ties that inform suggestions and are not predicted, such as a shared employer.
+
+        Each row says that the node `source` (with `source_label`, if needed) belongs to the thing
+        `target`, which is any value. Rows of nodes that are not in the graph are ignored.
+        """
+        self.keys.count_known(memberships, ["source"])
+        node = self.keys.find(column(memberships, "source"), labels=memberships.get("source_label"))
+        thing = pd.factorize(column(memberships, "target"))[0]
+        known = (node >= 0) & (thing >= 0)
+        node, thing = node[known], np.unique(thing[known], return_inverse=True)[1]
+        # Things are numbered by their members, so that the order of loading leaves no trace.
+        order = np.argsort(np.argsort(fingerprints(thing, node.astype(np.int64))))
+        shape = (self.n_nodes, len(order))
+        matrix = sp.csr_array((np.ones(len(node), bool), (node, order[thing])), shape=shape)
+        return replace(self, context={**self.context, name: matrix.astype(np.float32)})
+
+    def with_rules(
+        self,
+        *,
+        sources: Any = None,
+        targets: Any = None,
+        exclude: Pairs | None = None,
+        dismissed: Pairs | None = None,
+        within: str | pd.Series | None = None,
+    ) -> "Graph":
+        """Narrow who may be suggested to whom. Rules add to those that the graph has.
+
+        Only `sources` get lists, and only `targets` appear in them. A pair in `exclude` is never
+        suggested in either direction; one in `dismissed`, not from its source to its target.
+        `within` is a column of `nodes`, or a Series by key, whose value both ends must share: a
+        node without one takes no part. Keys that are not in the graph are ignored.
+        """
+        gets_list, appears, tenant, banned, blocked, has_tenant = self.rules
+        numbers = np.arange(self.n_nodes)
+        if sources is not None:
+            gets_list = gets_list & np.isin(numbers, self.keys.find(sources, "source"))
+        if targets is not None:
+            appears = appears & np.isin(numbers, self.keys.find(targets, "target"))
+        if within is not None:
+            shared = column(self.nodes, within) if isinstance(within, str) else within
+            shared = self.node_text.get(within, shared) if isinstance(within, str) else shared
+            # Numbered first, since the gaps that aligning leaves would round large integers.
+            numbered = pd.DataFrame({"code": pd.factorize(shared)[0]}, shared.index)
+            codes = _align(numbered, self.keys)["code"].fillna(-1).to_numpy(np.int64)
+            has_tenant = has_tenant & (codes >= 0)
+            gets_list, appears = gets_list & has_tenant, appears & has_tenant
+            tenant = pd.factorize(tenant.astype(np.int64) << 32 | codes + 1)[0].astype(np.int32)
+        if dismissed is not None:
+            banned = _with_pairs(banned, self._ruled_out(dismissed))
+        if exclude is not None:
+            blocks = (pairs := self._ruled_out(exclude), pairs[::-1])
+            banned, blocked = _with_pairs(banned, *blocks), _with_pairs(blocked, *blocks)
+        return replace(self, rules=Rules(gets_list, appears, tenant, banned, blocked, has_tenant))
+
+    def _ruled_out(self, pairs: Pairs) -> tuple[np.ndarray, np.ndarray]:
+        frame = pair_frame(pairs)
+        source, target = self.keys.find_pairs(frame)
+        if len(source) < len(frame):
+            self.keys.count_known(frame)  # Refuses swapped columns and respelt keys.
+        return source, target
+
+    def with_links(self, links: Links) -> "Graph":
+        """The same nodes with other links: how a split hides some."""
+        return replace(self, links=links)
+
+    @property
+    def n_nodes(self) -> int:
+        return self.links.n
+
+    @property
+    def n_edges(self) -> int:
+        """The number of distinct links."""
+        return len(self.links)
+
+    @property
+    def directed(self) -> bool:
+        return self.links.directed
+
+    @property
+    def bipartite(self) -> bool:
+        return self.links.bipartite
+
+    @property
+    def kind(self) -> str:
+        return "user-item" if self.bipartite else "directed" if self.directed else "undirected"
+
+    @property
+    def edges(self) -> pd.DataFrame:
+        """One row for each link: `source`, `target`, and `weight`, `cost` or `time` if given."""
+        links = self.links
+        given = [
+            role for role in ("weight", "cost", "time") if getattr(links.events, role) is not None
+        ]
+        details = {role: getattr(links, role).copy() for role in given}
+        return self.keys.pair_table(links.source, links.target, **details)
+
+    def __repr__(self) -> str:
+        return f"<Graph: {self.kind}, {self.n_nodes:,} nodes, {self.n_edges:,} edges>"
+
+
+def _with_pairs(held: Adjacency, *more: tuple[np.ndarray, np.ndarray]) -> Adjacency:
+    n = len(held.degrees)
+    own = np.repeat(np.arange(n), held.degrees), held.indices
+    source, target = map(np.concatenate, zip(own, *more, strict=True))
+    return Adjacency.from_pairs(source, target, n)
+
+
+def _keys_of(ends: dict[str, pd.Index], nodes: pd.DataFrame | None, bipartite: bool) -> Keys:
+    def united(parts: list[Any], what: str) -> pd.Index:
+        distinct = [distinct_keys(part, what) for part in parts if len(part)] or [pd.Index([])]
+        if len({part.dtype for part in distinct}) > 1:  # Appending would round large integers.
+            return distinct_keys(np.concatenate([part.to_numpy(object) for part in distinct]), what)
+        return distinct_keys(distinct[0].append(distinct[1:]), what)
+
+    listed = pd.Index([]) if nodes is None else nodes.index
+    if not bipartite:
+        if isinstance(listed, pd.MultiIndex):
+            raise InputError("Index nodes by key alone; (label, key) is for bipartite=True.")
+        return Keys({"node": united([*ends.values(), listed], "nodes")})
+    label, key = listed.get_level_values(0), listed.get_level_values(-1)
+    return Keys({end: united([ends[end], key[label == end]], f"{end}s") for end in ENDS}, ENDS[1:])
+
+
+def _label_sides(nodes: pd.DataFrame, ends: dict[str, pd.Series]) -> pd.DataFrame:
+    """Index a user-item graph's nodes by (label, key). Plain keys do where the edges tell."""
+    if isinstance(nodes.index, pd.MultiIndex):
+        if strangers := set(nodes.index.get_level_values(0)) - set(ENDS):
+            raise InputError(f"Label nodes 'source' or 'target', not {min(map(str, strangers))!r}.")
+        return nodes
+    is_source, is_target = (nodes.index.isin(ends[end].unique()) for end in ENDS)
+    if (unclear := is_source == is_target).any():
+        raise InputError(
+            f"The edges do not tell whether the node {nodes.index[unclear].tolist()[0]!r} is a "
+            "user or an item. Index nodes by (label, key), with the labels 'source' and 'target'."
+        )
+    return nodes.set_axis(pd.MultiIndex.from_arrays([np.where(is_source, *ENDS), nodes.index]))
+
+
+def _align(nodes: pd.DataFrame, keys: Keys) -> pd.DataFrame:
+    if nodes.index.has_duplicates:
+        repeated = nodes.index[nodes.index.duplicated()]
+        raise InputError(
+            f"{len(repeated):,} node keys are repeated; for example {repeated.tolist()[0]!r}."
+        )
+    if nodes.index.nlevels != keys.index.nlevels:
+        raise InputError(f"Index the node values by ({', '.join(keys.index.names)}).")
+    if len(nodes) < len(keys):
+        # Plain integers would turn into floats beside missing values, and class labels with them.
+        whole = [name for name, dtype in nodes.dtypes.items() if dtype in (np.int64, np.int32)]
+        nodes = nodes.astype(dict.fromkeys(whole, "Int64")) if whole else nodes
+    if nodes.index.nlevels == 1:
+        nodes = nodes.set_axis(exact_keys(nodes.index))
+    return nodes.reindex(keys.index)
+
+
+def _one_side(matrix: sp.csr_array, weighted: bool) -> sp.csr_array:
+    """The matrix with each undirected link once, so that a symmetric weight is not doubled."""
+    upper, lower = sp.triu(matrix, format="csr"), sp.tril(matrix, -1).T.tocsr()
+    on_both = (upper != 0).multiply(lower != 0)
+    if weighted and (upper - lower).multiply(on_both).count_nonzero():
+        raise InputError("The matrix is not symmetric. Is it directed=True?")
+    return upper + lower - lower.multiply(on_both)

@@ -1,1 +1,0 @@
-"""Learning on graphs: link suggestions, their evaluation, and models of nodes."""

@@ -1,1 +1,0 @@
-"""The link model: hide, then featurise; retrieve, then rank."""

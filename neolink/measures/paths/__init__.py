@@ -1,0 +1,1 @@
+"""Shortest-path searches from many sources, for closeness and betweenness."""

@@ -1,0 +1,1 @@
+"""From a selection of the database to a `Graph`."""

@@ -1,0 +1,275 @@
+"""A selection's links as node numbers: relationships, groups around a middle node, or a query."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import chain, compress
+
+import numpy as np
+import pandas as pd
+
+from neolink.checks import MOST_GROUP_LINKS, check_size
+from neolink.errors import InputError, unknown_name
+from neolink.graph.id_sets import among, as_ids, distinct, joined_ids
+from neolink.graph.links import pair_ids, split_pair_ids
+from neolink.neo4j.errors import ServerMemoryError
+from neolink.neo4j.quoting import any_of, quote
+from neolink.neo4j.read import bulk_scan, catalog
+from neolink.neo4j.read.bulk_scan import Chunk, Scanner
+from neolink.neo4j.read.node_reader import Nodes, property_names
+from neolink.neo4j.value_conversion import objects, time_expression
+
+Advance = Callable[[float], None]
+_MOST_COLLECTED = 1_000_000  # values of the user's query that the server is asked to hold
+
+
+@dataclass
+class Edges:
+    source: np.ndarray
+    target: np.ndarray
+    details: dict[str, pd.Series]  # weight, cost, time and group, as `Graph.from_rows` takes them
+    dropped: dict[str, int] = field(default_factory=dict)
+    notes: tuple[str, ...] = ()  # for `Graph.notes`
+
+
+def read_edges(
+    scanner: Scanner, nodes: Nodes, named: Mapping[str, str], directed: bool, advance: Advance
+) -> Edges:
+    """`named` maps weight, cost and time to the properties that hold them."""
+    selection = nodes.selection
+    if selection.cypher:
+        return _from_query(scanner, nodes, named)
+    if selection.via:
+        edges = _from_groups(scanner, nodes, named, directed)
+        holders = f"MATCH (n:{quote(selection.via)})"
+    else:
+        edges = _from_relationships(scanner, nodes, named, advance)
+        holders = f"MATCH ()-[n:{any_of(selection.rel)}]->()"
+    for role, name in named.items():
+        if len(edges.source) and edges.details[role].isna().all():
+            known = property_names(scanner, holders)
+            if name not in known:
+                raise unknown_name(f"{selection.via or 'relationship'} property", name, known)
+    return edges
+
+
+def relationships(
+    scanner: Scanner, nodes: Nodes, columns: Mapping[str, str]
+) -> Iterator[tuple[np.ndarray, np.ndarray, Chunk]]:
+    """Chunks of relationships from selected nodes, with their ends' numbers.
+
+    The target is -1 where the relationship leads out of the selection.
+    """
+    selection = nodes.selection
+    wanted = {"source": "id(a)", "target": "id(b)", **columns}
+    arrow = catalog.arrow(selection)
+    for chunk in scanner.expand(nodes.sources, selection.rel, arrow, wanted):
+        source, target = nodes.numbers(chunk.pop("source")), nodes.numbers(chunk.pop("target"))
+        target[target < nodes.keys.n_users] = -1
+        yield source, target, chunk
+
+
+def neighbours(
+    scanner: Scanner, nodes: Nodes, ids: np.ndarray, types: Iterable[str], arrow: str
+) -> tuple[np.ndarray, np.ndarray]:
+    """For each relationship from one of `ids`: that node's number, and the other end's id."""
+    starts, ends = [np.zeros(0, np.int32)], []
+    for chunk in scanner.expand(ids, types, arrow, {"a": "id(a)", "b": "id(b)"}):
+        starts.append(nodes.numbers(chunk["a"]))
+        ends.append(as_ids(chunk["b"]))
+    return np.concatenate(starts), joined_ids(ends)
+
+
+def _detail_columns(named: Mapping[str, str], holder: str) -> dict[str, str]:
+    columns = {role: holder + quote(name) for role, name in named.items()}
+    if "time" in columns:
+        columns["time"] = time_expression(columns["time"])
+    return columns
+
+
+def _gather(
+    chunks: Iterable[tuple[np.ndarray, np.ndarray, Chunk]], named: Mapping[str, str]
+) -> Edges:
+    """Join the chunks, each turned into arrays as it comes, without rows that have a loose end."""
+    sources, targets = [np.zeros(0, np.int32)], [np.zeros(0, np.int32)]
+    parts: dict[str, list[pd.Series]] = {role: [] for role in named}
+    outside = 0
+    for source, target, chunk in chunks:
+        inside = (source >= 0) & (target >= 0)
+        outside += int((~inside).sum())
+        sources.append(source[inside])
+        targets.append(target[inside])
+        for role in named if inside.any() else ():
+            parts[role].append(pd.Series(chunk[role])[inside])
+    details = {
+        role: pd.concat(parts[role] or [pd.Series()], ignore_index=True).rename(name)
+        for role, name in named.items()
+    }
+    dropped = {"links out of the selection": outside}
+    return Edges(np.concatenate(sources), np.concatenate(targets), details, dropped)
+
+
+def _from_relationships(
+    scanner: Scanner, nodes: Nodes, named: Mapping[str, str], advance: Advance
+) -> Edges:
+    selection, n_users, starts = nodes.selection, nodes.keys.n_users, nodes.sources
+    if selection.target_label:  # An item may have a user's label too, and links that are left out.
+        items = nodes.ids[n_users:]
+        starts = distinct(starts, items[among(items, scanner.ids(selection.label))])
+    columns = {"source": "id(a)", "target": "id(b)", **_detail_columns(named, "r.")}
+    share = len(nodes.sources) / max(len(starts) * len(selection.rel), 1)
+    arrow, unused = catalog.arrow(selection), set(selection.rel)
+
+    def rows(name: str) -> Iterator[tuple[np.ndarray, np.ndarray, Chunk]]:
+        for chunk in scanner.expand(
+            starts, [name], arrow, columns, advance=lambda count: advance(count * share)
+        ):
+            a, b = as_ids(chunk.pop("source")), as_ids(chunk.pop("target"))
+            source, target = nodes.numbers(a), nodes.numbers(b)
+            if selection.target_label:
+                # A relationship between two starts comes from both. Keep the user's, or the first.
+                once = (source <= target) | ~among(b, starts)
+                target[(source >= n_users) | (target < n_users)] = -1
+                if not once.all():
+                    source, target = source[once], target[once]
+                    chunk = {role: list(compress(chunk[role], once)) for role in named}
+            if (target >= 0).any():
+                unused.discard(name)
+            yield source, target, chunk
+
+    edges = _gather(chain.from_iterable(map(rows, selection.rel)), named)
+    if len(edges.source):
+        others = selection.target_label or selection.label
+        edges.notes = _note_unused(scanner, nodes, "rel", unused, selection.label, others)
+    return edges
+
+
+def _note_unused(
+    scanner: Scanner,
+    nodes: Nodes,
+    option: str,
+    types: Iterable[str],
+    labels: Sequence[str],
+    others: Sequence[str],
+) -> tuple[str, ...]:
+    """A named type that gave no link is an error, unless it joins these labels outside `where`:
+    a small tenant may just have none yet."""
+    notes = []
+    for name in sorted(types):
+        anywhere = (
+            f"MATCH (:{any_of(labels)})-[:{quote(name)}]-(:{any_of(others)}) RETURN 1 LIMIT 1"
+        )
+        if not (nodes.selection.where and scanner.read(anywhere)):
+            raise InputError(
+                f"The type {name!r} gives no link: it joins no {' or '.join(labels)} node to a "
+                f"{' or '.join(others)} node. Leave it out of {option}, or check the labels."
+            )
+        notes.append(f"The type {name!r} gives no link among the selected nodes.")
+    return tuple(notes)
+
+
+def _from_query(scanner: Scanner, nodes: Nodes, named: Mapping[str, str]) -> Edges:
+    returned = catalog.cypher_columns(scanner, nodes.selection)
+    for name in named.values():
+        if name not in returned:
+            raise unknown_name("column of the cypher", name, returned)
+    implied = {"time", "cost", "weight"} - set(named) - set(named.values())
+    if {"weight", "cost"} & set(named):
+        implied -= {"weight", "cost"}
+    named = {**{role: role for role in sorted(implied) if role in returned}, **named}
+    columns = {"source": "source", "target": "target", **_detail_columns(named, "")}
+    labels = [f"{end}_label" for end in ("source", "target")]
+    columns |= {label: label for label in labels if label in returned}
+
+    def numbers(chunk: Chunk, end: str) -> np.ndarray:
+        keys = objects(chunk[end])
+        if len(keys) and not isinstance(keys[0], int | float | str):
+            raise InputError(
+                f"The cypher must return a key as {end}, like n.{nodes.selection.key}."
+            )
+        return nodes.find(keys, end, chunk.get(f"{end}_label"))
+
+    chunks = _query_chunks(scanner, catalog.as_subquery(nodes.selection), columns)
+    return _gather(((numbers(c, "source"), numbers(c, "target"), c) for c in chunks), named)
+
+
+def _query_chunks(scanner: Scanner, subquery: str, columns: Mapping[str, str]) -> list[Chunk]:
+    """A query cannot be cut into batches from outside: collect it if it is small, else stream."""
+    most = _MOST_COLLECTED // len(columns)
+    try:
+        record = scanner.read(
+            f"{subquery} WITH * LIMIT {most} RETURN {bulk_scan.collected(columns)}"
+        )[0]
+        if len(record[0]) < most:
+            return [dict(zip(columns, record, strict=True))]
+    except ServerMemoryError:
+        pass
+    return scanner.stream(f"{subquery} RETURN {bulk_scan.listed(columns)}", columns)
+
+
+def _from_groups(scanner: Scanner, nodes: Nodes, named: Mapping[str, str], directed: bool) -> Edges:
+    selection = nodes.selection
+    middles = pd.Index(scanner.ids([selection.via or ""]))
+
+    def members(ids: np.ndarray, types: Iterable[str]) -> tuple[np.ndarray, np.ndarray, set[str]]:
+        """Each membership's group and node, and the types that gave none."""
+        found = {}
+        for name in types:
+            node, other = neighbours(scanner, nodes, ids, [name], "-")
+            group = middles.get_indexer(other)
+            found[name] = pair_ids(group[group >= 0], node[group >= 0])
+        unused = {name for name, pairs in found.items() if not len(pairs)}
+        return *split_pair_ids(distinct(*found.values())), unused
+
+    group, source, unused = near = members(nodes.sources, selection.rel)
+    one_sided = not selection.target_label and selection.target_rel in ((), selection.rel)
+    targets = np.sort(nodes.ids[nodes.keys.n_users :])
+    other_group, target, other_unused = (
+        near if one_sided else members(targets, selection.target_rel)
+    )
+    sizes, other_sizes = (np.bincount(g, minlength=len(middles)) for g in (group, other_group))
+    links = sizes * (sizes - 1) // 2 if one_sided else sizes * other_sizes
+    if selection.max_group is None:
+        too_large = links > MOST_GROUP_LINKS
+    else:
+        too_large = (np.maximum(sizes, other_sizes) > selection.max_group) & (links > 0)
+    check_size(len(nodes), int(links[~too_large].sum()))
+
+    # Each member meets a run of `target`: the rest of its own group, or the whole other side.
+    ends = np.cumsum(other_sizes)[group]
+    firsts = np.arange(len(group)) + 1 if one_sided else ends - other_sizes[group]
+    met = np.where(too_large[group], 0, ends - firsts)
+    places = np.arange(met.sum()) + np.repeat(firsts - (np.cumsum(met) - met), met)
+    source, target, group = np.repeat(source, met), target[places], np.repeat(group, met)
+    if one_sided and directed:
+        source, target, group = np.r_[source, target], np.r_[target, source], np.r_[group, group]
+
+    there, details = _group_details(scanner, middles.to_numpy()[group], named)
+    dropped = {"groups past max_group": int(too_large.sum())}
+    details["group"] = pd.Series(group[there])
+    edges = Edges(source[there], target[there], details, dropped)
+    if selection.target_rel in ((), selection.rel):  # Each type need serve only one of the sides.
+        sides = [("rel", unused & other_unused, list(selection.key_of))]
+    else:
+        sides = [
+            ("rel", unused, list(selection.label)),
+            ("target_rel", other_unused, list(selection.target_label or selection.label)),
+        ]
+    for side in sides if len(edges.source) else ():
+        edges.notes += _note_unused(scanner, nodes, *side, [selection.via or ""])
+    return edges
+
+
+def _group_details(
+    scanner: Scanner, middle_ids: np.ndarray, named: Mapping[str, str]
+) -> tuple[np.ndarray, dict[str, pd.Series]]:
+    """Whether each of these middle nodes is still there, and the values of those that are."""
+    if not named:
+        return np.ones(len(middle_ids), bool), {}
+    columns = {"id": "id(n)", **_detail_columns(named, "n.")}
+    chunks = scanner.look_up(distinct(middle_ids), columns)
+    found = bulk_scan.joined(chunks, columns)
+    place = pd.Index(as_ids(found["id"])).get_indexer(middle_ids)
+    rows = place[place >= 0]
+    return place >= 0, {
+        role: pd.Series(found[role], name=name).take(rows) for role, name in named.items()
+    }

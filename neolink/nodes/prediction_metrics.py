@@ -1,0 +1,38 @@
+"""How good predictions on held-out nodes are."""
+
+import numpy as np
+
+from neolink.nodes.models import loss
+
+
+def class_scores(chances: np.ndarray, truth: np.ndarray) -> dict[str, float]:
+    """Balanced accuracy, F1 and AUC are plain means over the classes among `truth`."""
+    guess, classes = chances.argmax(axis=1), chances.shape[1]
+    actual, guessed, right = (
+        np.bincount(rows, minlength=classes) for rows in (truth, guess, truth[guess == truth])
+    )
+    present = np.flatnonzero(actual)
+    return {
+        "accuracy": right.sum() / len(truth),
+        "balanced_accuracy": np.mean(right[present] / actual[present]),
+        "f1": np.mean(2 * right[present] / (actual + guessed)[present]),
+        "auc": float(np.mean([_auc(chances[:, c], truth == c) for c in present])),
+        "log_loss": loss(chances, truth),
+    }
+
+
+def number_scores(predicted: np.ndarray, truth: np.ndarray) -> dict[str, float]:
+    squared = loss(predicted, truth)
+    return {
+        "r2": 1 - squared / truth.var() if np.ptp(truth) else np.nan,
+        "mae": np.abs(predicted[:, 0] - truth).mean(),
+        "rmse": np.sqrt(squared),
+    }
+
+
+def _auc(scores: np.ndarray, positive: np.ndarray) -> float:
+    negatives = np.sort(scores[~positive])
+    if len(negatives) == 0:
+        return np.nan
+    beaten = [np.searchsorted(negatives, scores[positive], side) for side in ("left", "right")]
+    return float(np.mean(beaten)) / len(negatives)

@@ -1,0 +1,107 @@
+"""The default classifier: logistic regression in which the classes share their main weights."""
+
+import numpy as np
+from scipy.optimize import minimize
+
+from neolink.nodes.evidence import Features
+
+_USUAL_WEIGHT = 0.2  # With no labels to learn from, a vote for a class counts for that class.
+_SHARED_PENALTY, _PLAIN_PENALTY, _CROSS_PENALTY, _BIAS_PENALTY = 3, 10, 100, 0.1
+_MOST_CROSSED_CLASSES = 40
+_MOST_ITERATIONS = 100
+
+
+class SharedSoftmax:
+    """A class's logit is a weighted sum of the votes for it, plus terms of its own.
+
+    The weight of each source of votes is the same for every class, so a rare class borrows
+    what the common ones taught. The class's own terms are heavily penalised. They cover the plain
+    columns, and the votes for other classes, which matter where unlike nodes link.
+    """
+
+    def fit(self, features: Features, target: np.ndarray) -> "SharedSoftmax":
+        classes = features.votes.shape[2]
+        self._learn_scales(features)
+        # The only node of a class sees no vote for it, and would teach that votes mislead.
+        taught = np.bincount(target, minlength=classes) > 1
+        votes, own = self._design(features.take(taught[target]))
+        self._shared = np.full(len(votes), _USUAL_WEIGHT, np.float32)
+        self._own = np.zeros((own.shape[1], classes), np.float32)
+        if taught.sum() > 1:
+            penalties = np.full((own.shape[1], 1), _CROSS_PENALTY, np.float32)
+            penalties[0], penalties[1 : self._plain_width + 1] = _BIAS_PENALTY, _PLAIN_PENALTY
+            renumbered = (np.cumsum(taught) - 1)[target[taught[target]]]
+            self._shared, self._own[:, taught] = _solve(
+                votes[:, :, taught], own, renumbered, penalties
+            )
+        # Such a class is as much rarer than the rarest other one as the counts say.
+        counts = np.bincount(target, minlength=classes) + 0.5
+        if taught.any():
+            rarest = np.flatnonzero(taught)[counts[taught].argmin()]
+            self._own[0, ~taught] = self._own[0, rarest] + np.log(counts[~taught] / counts[rarest])
+        return self
+
+    def predict(self, features: Features) -> np.ndarray:
+        """Each class's probability."""
+        votes, own = self._design(features)
+        return _softmax(own @ self._own + np.tensordot(self._shared, votes, 1))
+
+    def _learn_scales(self, features: Features) -> None:
+        plain = np.ma.masked_invalid(features.plain.astype(np.float64))
+        self._center = np.ma.filled(plain.mean(axis=0), 0)
+        spread = np.ma.filled(plain.std(axis=0), 0)
+        self._spread = np.where(spread > 1e-6 * np.abs(self._center), spread, np.inf)
+        self._gappy = np.isnan(features.plain).any(axis=0)
+        self._plain_width = len(spread) + self._gappy.sum()
+        size = np.sqrt(np.mean(features.votes**2, axis=(0, 2)))
+        self._vote_size = np.where(size > 1e-4, size, 1)[:, None]
+
+    def _design(self, features: Features) -> tuple[np.ndarray, np.ndarray]:
+        """Votes as sources x nodes x classes, and the columns of each class's own terms."""
+        gaps = np.isnan(features.plain)
+        plain = np.where(gaps, 0, np.arcsinh((features.plain - self._center) / self._spread))
+        votes = features.votes / self._vote_size
+        nodes, sources, classes = votes.shape
+        own = [np.ones((nodes, 1)), plain, gaps[:, self._gappy]]
+        if classes <= _MOST_CROSSED_CLASSES:
+            own.append(votes.reshape(nodes, sources * classes))
+        return votes.transpose(1, 0, 2), np.hstack(own, dtype=np.float32)
+
+
+def _softmax(logits: np.ndarray, axis: int = 1) -> np.ndarray:
+    chances = np.exp(np.maximum(logits - logits.max(axis=axis, keepdims=True), -40))
+    return chances / chances.sum(axis=axis, keepdims=True)
+
+
+def _solve(
+    votes: np.ndarray, own: np.ndarray, target: np.ndarray, penalties: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The shared weights and each class's own that minimise the penalised log loss."""
+    sources, nodes, classes = votes.shape
+    # Classes come first, because numpy reduces slowly over a short last axis.
+    flat_votes = votes.transpose(0, 2, 1).reshape(sources, classes * nodes)
+    truth = (target, np.arange(nodes))
+
+    def unpack(weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        weights = weights.astype(np.float32)
+        return weights[:sources], weights[sources:].reshape(-1, classes)
+
+    def loss_and_gradient(weights: np.ndarray) -> tuple[float, np.ndarray]:
+        shared, separate = unpack(weights)
+        logits = separate.T @ own.T + (shared @ flat_votes).reshape(classes, nodes)
+        errors, drift = _softmax(logits, axis=0), shared - _USUAL_WEIGHT
+        loss = -np.log(errors[truth]).sum(dtype=np.float64)
+        loss += (_SHARED_PENALTY * drift @ drift + (penalties * separate**2).sum()) / 2
+        errors[truth] -= 1
+        slopes = (
+            flat_votes @ errors.ravel() + _SHARED_PENALTY * drift,
+            ((errors @ own).T + penalties * separate).ravel(),
+        )
+        return loss / nodes, np.concatenate(slopes, dtype=np.float64) / nodes
+
+    start = np.zeros(sources + own.shape[1] * classes)
+    start[:sources] = _USUAL_WEIGHT
+    options = {"maxiter": _MOST_ITERATIONS, "ftol": 1e-5}
+    return unpack(
+        minimize(loss_and_gradient, start, jac=True, method="L-BFGS-B", options=options).x
+    )

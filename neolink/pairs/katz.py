@@ -1,0 +1,153 @@
+"""The Katz score of pairs: the sum over l >= 1 of β^l A^l, where A holds strengths or ones.
+
+The closed form comes from an inverse on a small graph, and from summing the series for each source
+on a large one. Past the budget the sum stops at length 3.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+import scipy.sparse as sp
+
+from neolink.checks import MAX_LENGTH
+from neolink.errors import InputError
+from neolink.graph.links import Adjacency, Links
+from neolink.measures.spectral import spectral_radius
+from neolink.pairs.cycles import short_katz_of_links
+from neolink.pairs.short_walks import short_walks
+from neolink.pairs.walk_lists import walk_scores
+from neolink.pairs.walk_sums import Walk
+from neolink.runtime.blas_threads import one_blas_thread
+from neolink.runtime.runner import Runner
+
+MAX_INVERTED_NODES = 3_000
+SERIES_BUDGET = 2e9  # links followed, over all sources
+
+_SHORT_LENGTH = 3
+_SHARE_OF_LIMIT = 0.5
+_TOLERANCE = 1e-13
+
+
+class Katz(NamedTuple):
+    """How to compute the score."""
+
+    beta: float
+    length: int | None  # None: by the inverse
+    note: str = ""  # what was approximated
+
+
+def plan_katz(
+    links: Links,
+    n_sources: int,
+    beta: float | None = None,
+    max_length: int | None = None,
+    exact: bool | None = None,
+) -> Katz:
+    """Choose β and the method, for pairs that have `n_sources` different sources."""
+    if beta is None:
+        beta = _default_beta(links)
+    elif max_length is None:
+        _check_convergence(links, beta)
+    if max_length is not None:
+        return Katz(beta, max_length)
+    if exact is not False:
+        if np.count_nonzero(links.both.degrees) <= MAX_INVERTED_NODES:
+            return Katz(beta, None)
+        affordable = np.inf if exact else SERIES_BUDGET / max(n_sources * len(links.out.indices), 1)
+        if length := _converged_length(links, beta, int(min(affordable, MAX_LENGTH))):
+            return Katz(beta, length)
+        if exact:
+            raise InputError(
+                f"With beta {beta:.6g}, Katz needs walks of over {MAX_LENGTH:,} steps. "
+                "Give a smaller beta."
+            )
+    return Katz(beta, _SHORT_LENGTH, f"only walks of up to {_SHORT_LENGTH} steps were counted")
+
+
+def katz_scores(
+    links: Links, katz: Katz, source: np.ndarray, target: np.ndarray, runner: Runner
+) -> np.ndarray:
+    """The score of each pair."""
+    if len(source) == 0 or len(links) == 0:
+        return np.zeros(len(source))
+    if katz.length is not None and katz.length <= _SHORT_LENGTH:
+        with np.errstate(over="ignore", invalid="ignore"):
+            scores = _short_katz(links, katz.beta, katz.length, source, target, runner)
+        return check_finite(scores, katz.beta)
+    if katz.length is None:
+        return _inverse(links, katz.beta)[source, target]
+    return check_finite(walk_scores(katz_walk(links, katz), source, target, runner), katz.beta)
+
+
+def katz_walk(links: Links, katz: Katz) -> Walk:
+    """The score in the form that ranks targets."""
+    ones = np.ones(links.n)
+    if katz.length is None:  # One step in the graph whose strengths are the scores.
+        scores = _inverse(links, katz.beta)
+        return Walk(Adjacency.of(scores), np.ones(1), ones, ones, strengths=scores.data)
+    weights = np.zeros(0) if links.weight is None else links.along_out(links.weight)
+    damping = katz.beta * ones
+    return Walk(links.out, np.ones(katz.length), damping, damping, strengths=weights)
+
+
+def check_finite(scores: np.ndarray, beta: float) -> np.ndarray:
+    if not np.isfinite(scores).all():
+        raise InputError(f"Katz scores overflow with beta {beta:.6g}. Give a smaller beta.")
+    return scores
+
+
+def _default_beta(links: Links) -> float:
+    """From the graph without directions: with few cycles, its own radius is far too lenient."""
+    undirected = Links.build(links.n, links.events) if links.directed else links
+    return _SHARE_OF_LIMIT / (spectral_radius(undirected) or 1)
+
+
+def _check_convergence(links: Links, beta: float) -> None:
+    if beta * _matrix(links).sum(axis=1).max(initial=0) < 1 - 1e-9:
+        return  # No eigenvalue exceeds the largest degree.
+    radius = spectral_radius(links)
+    if beta * radius >= 1 - 1e-9:
+        raise InputError(
+            f"Katz needs a beta below 1/{radius:.6g} = {1 / radius:.6g}, one over the spectral "
+            f"radius, not {beta:g}. Leave beta out, or give max_length."
+        )
+
+
+def _converged_length(links: Links, beta: float, longest: int) -> int | None:
+    """The length at which all the walks from any node add less than the tolerance."""
+    matrix, weight = _matrix(links), np.ones(links.n)
+    for length in range(1, longest + 1):
+        weight = beta * (matrix @ weight)
+        if weight.max() < _TOLERANCE:
+            return length
+    return None
+
+
+def _matrix(links: Links) -> sp.csr_array:
+    return links.out.matrix(None if links.weight is None else links.along_out(links.weight))
+
+
+def _inverse(links: Links, beta: float) -> sp.csr_array:
+    """(I - βA)^-1 off the diagonal, worked out among the nodes that have links."""
+    nodes = np.flatnonzero(links.both.degrees)
+    system = (_matrix(links)[nodes][:, nodes] * -beta).toarray()
+    np.fill_diagonal(system, 1)
+    with one_blas_thread:
+        scores = check_finite(np.linalg.inv(system), beta)
+    np.fill_diagonal(scores, 0)
+    if not links.directed:
+        scores = np.minimum(scores, scores.T)  # They differ by rounding.
+    reached = scores > 0
+    indptr = np.zeros(links.n + 1, np.int32)
+    indptr[nodes + 1] = reached.sum(axis=1)
+    indices = np.broadcast_to(nodes.astype(np.int32), scores.shape)[reached]
+    return sp.csr_array((scores[reached], indices, indptr.cumsum()), shape=(links.n, links.n))
+
+
+def _short_katz(
+    links: Links, beta: float, length: int, source: np.ndarray, target: np.ndarray, runner: Runner
+) -> np.ndarray:
+    if length == _SHORT_LENGTH and source is links.source and target is links.target:
+        return short_katz_of_links(links, beta, runner)
+    walks = short_walks(links, source, target, length, runner)
+    return (walks * beta ** np.arange(1.0, length + 1)[:, None]).sum(axis=0)

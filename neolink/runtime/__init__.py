@@ -1,0 +1,1 @@
+"""What all computing runs on: kernels, threads and Dask, progress, memory and safe writes."""

@@ -1,0 +1,1 @@
+"""Judging the model and its baselines on hidden links."""

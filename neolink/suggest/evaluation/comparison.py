@@ -1,0 +1,259 @@
+"""The link model beside each heuristic, on the same hidden links."""
+
+from collections.abc import Callable, Iterable
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from neolink.checks import MAX_BEST_PAIRS, MAX_K, check_count
+from neolink.errors import InputError
+from neolink.graph import Graph
+from neolink.graph.arguments import links_of
+from neolink.graph.keys import Pairs
+from neolink.graph.links import pair_ids
+from neolink.pairs import heuristics, plan_ranking
+from neolink.pairs.best_pairs import ScoredPairs, best_pairs, join, keep_best
+from neolink.pairs.popularity import Product
+from neolink.runtime.runner import Runner
+from neolink.suggest.evaluation import ranking_metrics
+from neolink.suggest.evaluation.ranking_metrics import Estimate, Scored
+from neolink.suggest.evaluation.trial import Sample, Trial, choose_split
+
+_HEURISTIC_BUDGET = 2e9  # links followed by one heuristic, over all sources
+_DEEPEST_MODEL_LIST = 500
+_EXACT_PAIRS_PER_LINK = 4
+_EXACT_PAIRS_PER_SOURCE = 10
+_DEGREE_BANDS = {"0": 0, "1-2": 1, "3-9": 3, "10-29": 10, "30-99": 30, "100+": 100}
+
+
+class _Method(NamedTuple):
+    lists: Callable[[np.ndarray, int], Iterable[ScoredPairs]]  # sources, k
+    scores: Callable[[np.ndarray, np.ndarray], np.ndarray]  # source, target
+    note: str = ""
+
+
+def evaluate(
+    graph: Graph,
+    predictor: Any = None,
+    *,
+    k: int = 10,
+    n: int | None = None,
+    split_at: Any = None,
+    hidden: Pairs | Graph | None = None,
+    sources: Any = None,
+    include_linked: bool = False,
+    random_state: int = 0,
+    n_jobs: int | None = None,
+    progress: bool = False,
+    client: Any = None,
+) -> pd.DataFrame:
+    """One row for the model, then one for each heuristic. Every allowed non-link is an answer.
+
+    The links to find are `hidden` (later links, or a later graph), or those after `split_at`, or
+    the newest 15% where there are times, or else a random 10%. A copy of `predictor` is fitted on
+    the rest alone. With `include_linked`, here or in the predictor, repeated links count too.
+
+    - ndcg, precision, recall, mrr: at `k`, averaged over the sources that have a hidden link
+    - hits: among the best `n` pairs of all the sources; by default as many as there are to find
+    - auc, average_precision: of the hidden links against all allowed non-links
+    - coverage: the share of the allowed targets that appear in a list
+
+    Columns like `ndcg_low` and `ndcg_high` bound 95% intervals. `attrs` holds `split` (a sentence),
+    `left_out`, `approximated`, and the rows of two more tables, `by_degree` and `calibration`.
+    """
+    links_of(graph)
+    k = check_count("k", k, MAX_K)
+    n = None if n is None else check_count("n", n, MAX_BEST_PAIRS)
+    runner = Runner(n_jobs, progress, client)
+    running = {"n_jobs": n_jobs, "progress": progress, "client": client}
+    model = _unfitted(predictor, random_state, include_linked=include_linked, **running)
+    split, left_out = choose_split(graph, split_at, hidden, model.include_linked, random_state)
+    left_out = {cause: count for cause, count in left_out.items() if count}
+    trial = Trial.of(split, sources, model.include_linked, random_state)
+    _check_answers(trial, left_out)
+    n = n or trial.n_hidden
+    methods = {"model": _model(trial, model.fit(trial.graph), max(k, _DEEPEST_MODEL_LIST))}
+    methods |= {name: _heuristic(trial, name, runner) for name in heuristics.HEURISTICS}
+
+    lists = {name: join(method.lists(trial.sources, k)) for name, method in methods.items()}
+    filler = _random_lists(trial, k, runner)
+    rows, by_degree = {}, []
+    for name, method in methods.items():
+        source, target = (lists[name] if name == "model" else _filled(lists[name], filler))[:2]
+        by_source = ranking_metrics.list_metrics(source, target, split.hidden, trial.gainers, k)
+        estimates = {
+            metric: ranking_metrics.mean_estimate(each) for metric, each in by_source.items()
+        }
+        estimates |= _whole_graph_metrics(trial, method, n)
+        coverage = len(np.unique(lists[name][1])) / trial.graph.rules.targets.sum()
+        rows[name] = _row(trial, estimates, coverage, n)
+        by_degree += _by_degree(trial, name, by_source)
+
+    table = pd.DataFrame.from_dict(rows, orient="index").rename_axis("method")
+    source, target, score = lists["model"][:3]
+    table.attrs = {
+        "split": _describe(trial, left_out),
+        "k": k,
+        "n": n,
+        "hidden_links": trial.n_hidden,
+        "sources": len(trial.gainers),
+        "left_out": left_out,
+        "approximated": _approximations(trial, methods),
+        "by_degree": by_degree,
+        "calibration": ranking_metrics.calibration(
+            score, trial.hits(source, target), trial.weight[source]
+        ),
+    }
+    return table
+
+
+def _unfitted(predictor: Any, random_state: int, **settings: Any) -> Any:
+    from sklearn.base import clone
+
+    if predictor is None:
+        from neolink.suggest.link_predictor import LinkPredictor
+
+        predictor = LinkPredictor(random_state=random_state)
+    if isinstance(predictor, type):
+        raise InputError(f"predictor is a class. Call it: {predictor.__name__}().")
+    if not hasattr(predictor, "rank_rows"):
+        raise InputError(
+            f"predictor must be a LinkPredictor, not {type(predictor).__name__}. "
+            "Wrap a scikit-learn classifier as LinkPredictor(estimator)."
+        )
+    return clone(predictor).set_params(**{name: given for name, given in settings.items() if given})
+
+
+def _check_answers(trial: Trial, left_out: dict[str, int]) -> None:
+    if trial.graph.n_edges == 0 or trial.n_hidden == 0:
+        raise InputError(
+            f"There is nothing to evaluate with {trial.split.description}: {trial.graph.n_edges:,} "
+            f"links are visible and the sources have {trial.n_hidden:,} to find"
+            f"{_left_out_clause(left_out)}. Use a larger graph, or another split_at or hidden."
+        )
+    if len(trial.non_links.source) == 0:
+        raise InputError(
+            "There is nothing to evaluate: the graph is complete, so no suggestion can be wrong."
+        )
+
+
+def _model(trial: Trial, model: Any, deepest: int) -> _Method:
+    def lists(sources: np.ndarray, k: int) -> Iterable[ScoredPairs]:
+        return [model.rank_rows(trial.graph, sources, min(k, deepest))[:3]]
+
+    return _Method(lists, partial(model.score_rows, trial.graph))
+
+
+def _heuristic(trial: Trial, name: str, runner: Runner) -> _Method:
+    links, rules = trial.graph.links, trial.graph.rules
+    scorer, attrs = plan_ranking(trial.graph, name, trial.sources, budget=_HEURISTIC_BUDGET)
+    note = attrs["approximated"].get(name, "")
+
+    def lists(sources: np.ndarray, k: int) -> Iterable[ScoredPairs]:
+        return heuristics.stream_targets(
+            links, rules, scorer, sources, k, runner, include_linked=trial.include_linked
+        )
+
+    return _Method(lists, partial(heuristics.scores_at, scorer, runner=runner), note)
+
+
+def _random_lists(trial: Trial, k: int, runner: Runner) -> ScoredPairs:
+    graph, rng = trial.graph, np.random.default_rng([trial.seed, 3])
+    chance = Product(np.ones(graph.n_nodes), 1 + rng.random(graph.n_nodes))
+    links, rules, include_linked = graph.links, graph.rules, trial.include_linked
+    return heuristics.best_targets(
+        links, rules, chance, trial.gainers, k, runner, include_linked=include_linked
+    )
+
+
+def _filled(lists: ScoredPairs, filler: ScoredPairs) -> ScoredPairs:
+    """Each list followed by the filler's other targets: what scores 0 ties, in a random order."""
+    source, target, _ = join([lists, filler])
+    firsts = np.unique(pair_ids(source, target), return_index=True)[1]
+    order = firsts[np.lexsort((firsts, source[firsts]))]
+    return source[order], target[order]
+
+
+def _whole_graph_metrics(trial: Trial, method: _Method, n: int) -> dict[str, Estimate]:
+    """The method's best pairs decide precision, so they are counted and only the rest sampled."""
+    size = max(
+        _EXACT_PAIRS_PER_LINK * len(trial.links.source),
+        _EXACT_PAIRS_PER_SOURCE * len(trial.sources),
+        int(2 * n / trial.weight[trial.sources].min()),
+    )
+    best = best_pairs(method.lists, trial.sources, size, symmetric=False)
+    top = Sample(best[0], best[1], trial.weight[best[0]])
+    rest = trial.non_links
+    rest = rest.take(~np.isin(pair_ids(*rest[:2]), pair_ids(*top[:2])))
+    parts = [trial.links, top.take(~trial.hits(*top[:2])), rest]
+    source, target, weight = join(parts)
+    scored = Scored(
+        method.scores(source, target), weight, source % ranking_metrics.JACKKNIFE_GROUPS
+    )
+    n_links = len(trial.links.source)
+    links = Scored._make(column[:n_links] for column in scored)
+    non_links = Scored._make(column[n_links:] for column in scored)
+    return {"hits": _hits(trial, best, n), **ranking_metrics.pair_metrics(links, non_links)}
+
+
+def _hits(trial: Trial, best: ScoredPairs, n: int) -> Estimate:
+    if trial.sampled:
+        source, target, _ = best
+        weight = trial.weight[source] * trial.share(source, target)
+    else:
+        source, target, _ = keep_best([best], n, symmetric=not trial.graph.directed)
+        weight = np.ones(len(source))
+    return ranking_metrics.hits_estimate(source, trial.hits(source, target), weight, n)
+
+
+def _row(trial: Trial, estimates: dict[str, Estimate], coverage: float, n: int) -> dict[str, float]:
+    # A link that is judged from both of its ends is one observation, not two.
+    source, target, _ = trial.links
+    twice = (trial.share(source, target) < 1) & (trial.weight[target] > 0)
+    widening = np.sqrt(1 + twice.mean())
+    row = {name: estimate.value for name, estimate in estimates.items()}
+    row |= {"hits": round(row["hits"]), "coverage": float(coverage)}
+    for name, (value, margin) in estimates.items():
+        if name == "hits":
+            bounds = np.clip([value - margin, value + margin], 0, n).round().astype(int)
+        else:
+            bounds = np.clip([value - widening * margin, value + widening * margin], 0, 1)
+        row[f"{name}_low"], row[f"{name}_high"] = bounds
+    return row
+
+
+def _by_degree(trial: Trial, name: str, by_source: dict[str, np.ndarray]) -> list[dict[str, Any]]:
+    degrees = trial.graph.links.out.degrees[trial.gainers]
+    band = np.searchsorted(list(_DEGREE_BANDS.values()), degrees, side="right") - 1
+    return [
+        {"method": name, "degree": label, "sources": int(members.sum())}
+        | {metric: float(each[members].mean()) for metric, each in by_source.items()}
+        for number, label in enumerate(_DEGREE_BANDS)
+        if (members := band == number).any()
+    ]
+
+
+def _describe(trial: Trial, left_out: dict[str, int]) -> str:
+    sample = "a sample of " if trial.weight[trial.gainers[0]] > 1 else ""
+    return (
+        f"{trial.split.description}: {trial.n_hidden:,} links to find, judged on the lists of "
+        f"{sample}{len(trial.gainers):,} sources{_left_out_clause(left_out)}"
+    )
+
+
+def _left_out_clause(left_out: dict[str, int]) -> str:
+    causes = "; ".join(f"{count:,} {cause}" for cause, count in left_out.items())
+    return f" (left out: {causes})" if causes else ""
+
+
+def _approximations(trial: Trial, methods: dict[str, _Method]) -> dict[str, str]:
+    notes = {name: method.note for name, method in methods.items() if method.note}
+    if trial.sampled:
+        judged, asked = len(trial.sources), trial.asked.sum()
+        notes["sources"] = f"a random {judged:,} of the {asked:,} sources were judged"
+    if (trial.non_links.weight > trial.weight[trial.non_links.source]).any():
+        sampled = "non-links below each method's best pairs were sampled and weighted"
+        notes |= {"auc": sampled, "average_precision": sampled}
+    return notes

@@ -1,0 +1,98 @@
+"""Hiding links. A split holds a whole new graph, so code that learns cannot reach the future."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from neolink.errors import InputError
+from neolink.graph import Graph
+from neolink.graph.links import Adjacency, Links
+
+
+@dataclass(frozen=True)
+class Split:
+    """`hidden` holds, by source, the links to find: those that the rules allow and, unless
+    `include_linked`, that `visible` lacks. An undirected link is there in both directions."""
+
+    visible: Graph
+    hidden: Adjacency
+    description: str
+
+
+def hide_at_random(
+    graph: Graph, fraction: float, seed: int, *, include_linked: bool = False
+) -> Split:
+    """Hide a share of the links, each with all its repeats, or a share of the groups."""
+    units = hiding_units(graph.links, include_linked)
+    chosen = np.random.default_rng(seed).random(units.max(initial=-1) + 1) < fraction
+    description = random_description(graph.links, fraction)
+    return hide_events(graph, ~chosen[units], chosen[units], description, include_linked)
+
+
+def random_description(links: Links, fraction: float) -> str:
+    what = "links" if links.events.group is None else "groups"
+    return f"{fraction:.0%} of the {what} hidden at random"
+
+
+def hide_after(
+    graph: Graph, cut: float, until: float = np.inf, *, include_linked: bool = False
+) -> Split:
+    """Show what happened up to and at `cut`, and look for what followed up to `until`."""
+    time = _event_times(graph.links)
+    earlier = time <= cut
+    description = f"the newest {1 - earlier.sum() / max(len(time), 1):.0%} of the edges hidden"
+    return hide_events(graph, earlier, ~earlier & (time <= until), description, include_linked)
+
+
+def hide_given(
+    graph: Graph, source: np.ndarray, target: np.ndarray, *, include_linked: bool = False
+) -> Split:
+    """Show the whole graph, and look for the given later links."""
+    return Split(graph, _findable(graph, source, target, include_linked), "the later links given")
+
+
+def hide_events(
+    graph: Graph, shown: np.ndarray, hidden: np.ndarray, description: str, include_linked: bool
+) -> Split:
+    """Split by two masks over the events. An event in neither is left out altogether."""
+    events = graph.links.events
+    visible = graph.with_links(graph.links.keep(shown))
+    found = _findable(visible, events.source[hidden], events.target[hidden], include_linked)
+    return Split(visible, found, description)
+
+
+def time_cut(graph: Graph, newest_fraction: float) -> float:
+    """The time after which about that share of the edges came. Equal times stay together, and
+    the newest time is always after the cut unless it is the only one."""
+    time = _event_times(graph.links)
+    if len(time) == 0:
+        return 0.0
+    cut = np.quantile(time, 1 - newest_fraction, method="lower")
+    return float(min(cut, time[time < time.max()].max(initial=time.min())))
+
+
+def hiding_units(links: Links, include_linked: bool) -> np.ndarray:
+    """For each event, the number of the thing that is hidden as a whole."""
+    if links.events.group is not None:
+        return links.events.group
+    if include_linked and links.bipartite | links.directed:
+        return np.arange(len(links.events.source))
+    # An undirected link's repeat may only be its copy in the other direction.
+    return np.repeat(np.arange(len(links)), links.repeats)
+
+
+def _event_times(links: Links) -> np.ndarray:
+    if links.events.time is None:
+        raise InputError("The graph has no times to split at. Read it with time=NAME (--time).")
+    return links.events.time
+
+
+def _findable(
+    visible: Graph, source: np.ndarray, target: np.ndarray, include_linked: bool
+) -> Adjacency:
+    if not visible.directed:
+        source, target = np.concatenate([source, target]), np.concatenate([target, source])
+    wanted = visible.rules.allow(source, target)
+    if not include_linked:
+        wanted &= visible.links.find(source, target) < 0
+    return Adjacency.from_pairs(source[wanted], target[wanted], visible.n_nodes)

@@ -1,0 +1,1 @@
+"""The features of pairs. Training and serving share this code."""

@@ -1,0 +1,122 @@
+"""What nodes share apart from links: attributes and context, as tokens that nodes hold."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import scipy.sparse as sp
+
+from neolink.graph import Graph
+from neolink.graph.attribute_encoding import Block, encode, unit_rows
+from neolink.suggest.recipe import Recipe
+
+_MOST_APART = 12  # Past so many, the remaining attributes share their features.
+_NODES_PER_CELL = 40
+_MOST_CELLS = 4096
+_PROFILE_FLOATS = 32_000_000
+_WIDEST_PROFILE = 256
+
+
+@dataclass(frozen=True)
+class Affinities:
+    """The same for every split of a graph, because none of it depends on the links."""
+
+    attributes: tuple[str, ...]
+    tokens: dict[str, sp.csr_array]  # nodes x tokens, for each attribute and each context
+    numbers: dict[str, np.ndarray]  # quantiles from 0 to 1, and -1 where missing
+    embeddings: dict[str, np.ndarray]
+    profile: np.ndarray | None  # everything together in a few dense columns
+
+    @classmethod
+    def of(cls, graph: Graph, recipe: Recipe | None = None) -> "Affinities":
+        """With a `recipe`, only what it names."""
+        only = None if recipe is None else recipe.attributes
+        blocks = [] if graph.nodes.empty or only == () else encode(graph.nodes)
+        blocks = [block for block in blocks if only is None or block.name in only]
+        numbers = {b.name: _quantiles(b.values[:, 0]) for b in blocks if b.kind == "number"}
+        embeddings = {b.name: b.values for b in blocks if b.kind == "embedding"}
+        tokens = {f"attribute {block.name}": _tokens(block, numbers) for block in blocks}
+        if len(tokens) > _MOST_APART:
+            others = [tokens.pop(name) for name in list(tokens)[_MOST_APART - 1 :]]
+            tokens["attribute (others)"] = unit_rows(sp.hstack(others, format="csr"))
+        for name in sorted(
+            graph.context if recipe is None else {*recipe.context} & {*graph.context}
+        ):
+            tokens[f"context {name}"] = _by_rarity(graph.context[name])
+        parts = [*tokens.values(), *embeddings.values()]
+        profile = _profile(parts, graph.n_nodes) if parts else None
+        return cls(tuple(block.name for block in blocks), tokens, numbers, embeddings, profile)
+
+    def smoothed_profiles(self, links: sp.csr_array) -> list[np.ndarray]:
+        """The profile as it is, and mixed with the neighbours' over one and two hops."""
+        if self.profile is None:
+            return []
+        damping = (1 + links.sum(axis=1)[:, None]) ** np.float32(-0.5)
+        profiles, mixed = [self.profile], self.profile
+        for _ in range(2):
+            mixed = damping * (links @ (damping * mixed) + damping * mixed)
+            profiles.append(unit_rows(mixed))
+        return profiles
+
+
+def _quantiles(values: np.ndarray) -> np.ndarray:
+    known = ~np.isnan(values)
+    quantiles = np.full(len(values), -1, np.float32)
+    quantiles[known] = (pd.Series(values[known]).rank().to_numpy() - 0.5) / known.sum()
+    return quantiles
+
+
+def _tokens(block: Block, numbers: dict[str, np.ndarray]) -> sp.csr_array:
+    if block.kind == "number":
+        return _number_cells(numbers[block.name])
+    if block.kind == "embedding":
+        return _embedding_cells(block.values)
+    return block.values
+
+
+def _number_cells(quantiles: np.ndarray) -> sp.csr_array:
+    """Two grids half a cell apart, so that close values share a cell of at least one."""
+    count = len(quantiles) // _NODES_PER_CELL + 2
+    rows = np.flatnonzero(quantiles >= 0)
+    position = quantiles[rows].astype(np.float64) * count
+    cells = np.column_stack([position, count + position + 0.5]).astype(np.int64)
+    return _holding(rows, cells, (len(quantiles), 2 * count + 2))
+
+
+def _embedding_cells(vectors: np.ndarray) -> sp.csr_array:
+    """Each node holds its three nearest landmarks, which are nodes picked at random."""
+    rows = np.flatnonzero(vectors.any(axis=1))
+    count = min(3 * len(rows) // _NODES_PER_CELL + 6, _MOST_CELLS, len(rows))
+    landmarks = vectors[np.random.default_rng(0).choice(rows, count, replace=False)]
+    held = min(3, count)
+    cells = [
+        np.argpartition(-vectors[part] @ landmarks.T, held - 1)[:, :held].copy()
+        for part in np.array_split(rows, len(rows) // 2000 + 1)
+    ]
+    return _holding(rows, np.concatenate(cells), (len(vectors), count))
+
+
+def _holding(rows: np.ndarray, cells: np.ndarray, shape: tuple[int, int]) -> sp.csr_array:
+    entries = (np.repeat(rows, cells.shape[1]), cells.ravel())
+    return unit_rows(sp.csr_array((np.ones(cells.size, np.float32), entries), shape=shape))
+
+
+def _by_rarity(members: sp.csr_array) -> sp.csr_array:
+    """Sharing a small team says more than sharing a large employer."""
+    rarity = (np.log(2 + members.sum(axis=0)) ** -0.5).astype(np.float32)
+    return sp.csr_array((rarity[members.indices], members.indices, members.indptr), members.shape)
+
+
+def _profile(parts: list[Any], n: int) -> np.ndarray:
+    """The leading singular directions of all parts side by side, by a randomised method."""
+    width = int(np.clip(_PROFILE_FLOATS // max(n, 1), 16, _WIDEST_PROFILE))
+    rng = np.random.default_rng(0)
+    basis = sum(part @ rng.standard_normal((part.shape[1], width), np.float32) for part in parts)
+    basis = np.linalg.qr(basis)[0]
+    basis = sum(part @ (part.T @ basis) for part in parts)
+    basis = np.linalg.qr(basis)[0]
+    gram = sum((projected := part.T @ basis).T @ projected for part in parts)
+    energy, directions = np.linalg.eigh(gram)
+    profile = basis @ (directions * np.sqrt(np.maximum(energy, 0)))
+    return unit_rows(np.ascontiguousarray(profile, np.float32))

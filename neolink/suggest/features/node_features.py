@@ -1,0 +1,94 @@
+"""Features of single nodes: centralities, and recent activity on a dated graph."""
+
+import numpy as np
+import scipy.sparse as sp
+
+from neolink.graph.attribute_encoding import unit_rows
+from neolink.graph.links import Links
+from neolink.measures.cohesion import clustering, core_number
+from neolink.measures.pagerank import pagerank
+from neolink.runtime.runner import Runner
+from neolink.suggest.recipe import Recipe
+
+_REGION_HOPS = (12, 48)
+_REGION_WIDTH = 48
+HALF_LIVES = {"now": 0.004, "lately": 0.03, "this era": 0.2}
+
+
+def event_ages(time: np.ndarray) -> np.ndarray:
+    """For each event, the share of events that came later: a clock that needs no unit."""
+    _, moment, counts = np.unique(time, return_inverse=True, return_counts=True)
+    return (1 - np.cumsum(counts) / max(len(moment), 1))[moment]
+
+
+def node_traits(
+    links: Links, recipe: Recipe, ages: np.ndarray | None, runner: Runner
+) -> dict[str, np.ndarray]:
+    both = links.both.matrix()
+    degree = links.both.degrees.astype(np.float64)
+    traits = {
+        "degree": degree,
+        "neighbour degree": both @ np.log1p(degree) / np.maximum(degree, 1),
+        "pagerank per link": pagerank(links, weighted=False, tolerance=1e-4)
+        * links.n
+        / (1 + links.into.degrees),
+        "core": core_number(links),
+    }
+    if not links.bipartite:
+        traits["clustering"] = clustering(links, runner)
+    if links.directed:
+        mutual = links.out.degrees + links.into.degrees - degree
+        traits |= {
+            "in-degree": links.into.degrees,
+            "out-degree": links.out.degrees,
+            "share returned": mutual / np.maximum(links.into.degrees, 1),
+            "share answered": mutual / np.maximum(links.out.degrees, 1),
+        }
+    if recipe.weighted and links.weight is not None:
+        traits["mean weight"] = _at_ends(links, links.weight) / np.maximum(degree, 1)
+    if recipe.repeated:
+        traits["events per link"] = _at_ends(links, links.repeats) / np.maximum(degree, 1)
+    if ages is not None:
+        traits |= _activity(links, ages)
+    return {name: values.astype(np.float32) for name, values in traits.items()}
+
+
+def regions(links: sp.csr_array) -> dict[int, np.ndarray]:
+    """Random values after so many hops of diffusion. Their cosine tells how close two nodes of a
+    sparse graph are when no short walk joins them."""
+    step = sp.diags_array(1 / (1 + links.sum(axis=1))) @ (
+        links + sp.eye_array(links.shape[0], dtype=np.float32)
+    )
+    values = np.random.default_rng(0).standard_normal((links.shape[0], _REGION_WIDTH), np.float32)
+    found = {}
+    for hops in range(1, max(_REGION_HOPS) + 1):
+        values = step @ values
+        if hops in _REGION_HOPS:
+            found[hops] = unit_rows(values - values.sum(axis=0) / max(len(values), 1))
+    return found
+
+
+def _at_ends(links: Links, values: np.ndarray) -> np.ndarray:
+    return np.bincount(links.source, values, links.n) + np.bincount(links.target, values, links.n)
+
+
+def _activity(links: Links, ages: np.ndarray) -> dict[str, np.ndarray]:
+    traits: dict[str, np.ndarray] = {}
+    ends = (links.events.source, links.events.target)
+    born = ages[links.first_event]
+    for name, half_life in HALF_LIVES.items():
+        fresh = 0.5 ** (born / half_life)
+        if links.directed:
+            traits[f"links made {name}"] = np.bincount(links.source, fresh, links.n)
+            traits[f"links received {name}"] = np.bincount(links.target, fresh, links.n)
+        traits[f"new links {name}"] = _at_ends(links, fresh)
+    events = links.sum_events(0.5 ** (ages / HALF_LIVES["lately"]))
+    traits["events lately"] = _at_ends(links, events)
+    traits["trend"] = traits["new links lately"] / (1 + traits["new links this era"])
+    traits["spike"] = traits["new links now"] / (1 + traits["new links lately"])
+    traits["age"], traits["idle"] = np.zeros(links.n), np.ones(links.n)
+    for end in ends:
+        np.maximum.at(traits["age"], end, ages)
+        np.minimum.at(traits["idle"], end, ages)
+    traits["active span"] = traits["age"] - traits["idle"]
+    return traits

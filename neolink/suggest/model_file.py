@@ -1,0 +1,199 @@
+"""Model files: a zip of plain arrays and one JSON text. Opening one runs no code from it."""
+
+import json
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any, NamedTuple, get_origin, get_type_hints
+
+import numpy as np
+
+from neolink.errors import InputError
+from neolink.pairs.heuristics import HEURISTICS
+from neolink.runtime.atomic_files import FilePath, replacing
+from neolink.suggest.features.pair_features import Features
+from neolink.suggest.neural_network import Network
+from neolink.suggest.ranker import DESCRIPTORS, Ranker
+from neolink.suggest.recipe import LONGEST_WALK, Recipe
+from neolink.suggest.scorers import Learned, Scorer, Untrained, UsersOwn
+from neolink.suggest.training.any_pair import AnyPair
+from neolink.suggest.training.calibration import Calibration
+from neolink.suggest.training.fitting import Fitted
+from neolink.suggest.training.holdout_check import Quality
+
+FORMAT = 2
+
+# Parts of the recipe that format 1 lacks, with the values that it implies.
+_IMPLIED = {"by_tenant": True, "lifted": False}
+_KINDS = ("undirected", "directed", "user-item")
+_BUDGETS = {
+    "hops": (3, LONGEST_WALK),
+    "visits": (64, 1 << 20),
+    "twins": (0, 1000),
+    "depth": (5, 1000),
+}
+_LARGEST_GAIN, _LARGEST_WEIGHT = 1e15, 1e6  # No fit comes near; with more, sums overflow.
+
+# Beyond what skops trusts: the containers of numbers inside scikit-learn's own classifiers.
+_TRUSTED_MODULES = (
+    "numpy.dtype",
+    "numpy.random.",
+    "sklearn._loss.",
+    "sklearn.calibration.",
+    "sklearn.dummy.",
+    "sklearn.ensemble._hist_gradient_boosting.",
+    "sklearn.linear_model._sgd_fast.",
+    "sklearn.metrics._dist_metrics.",
+    "sklearn.neighbors._ball_tree.",
+    "sklearn.neighbors._kd_tree.",
+    "sklearn.neural_network._stochastic_optimizers.",
+    "sklearn.tree._tree.",
+    "sklearn.utils._bunch.",
+)
+
+
+class Stored(NamedTuple):
+    recipe: Recipe
+    fitted: Fitted
+    far: AnyPair
+    settings: dict[str, Any]
+
+
+def save(path: FilePath, model: Stored) -> None:
+    ranker = model.fitted.ranker
+    arrays: dict[str, Any] = {}
+    scorers = {"screen": ranker.screen, "scorer": ranker.scorer, "far": model.far.scorer}
+    for role, scorer in scorers.items():
+        arrays |= {f"{role}.{name}": array for name, array in _arrays(scorer).items()}
+    arrays |= {f"calibration.{name}": each for name, each in ranker.calibration._asdict().items()}
+    header = {
+        "format": FORMAT,
+        "recipe": asdict(model.recipe),
+        "features": {role: getattr(scorer, "names", ()) for role, scorer in scorers.items()},
+        "heuristic": ranker.heuristic,
+        "offset": model.far.offset,
+        "quality": asdict(model.fitted.quality),
+        "importances": model.fitted.importances,
+        "settings": model.settings,
+    }
+    arrays["neolink"] = np.frombuffer(json.dumps(header).encode(), np.uint8)
+    with replacing(path) as temporary, temporary.open("wb") as file:
+        np.savez_compressed(file, allow_pickle=False, **arrays)
+
+
+def load(path: FilePath) -> Stored:
+    try:
+        file = Path(path).open("rb")  # noqa: SIM115
+    except OSError as error:
+        raise InputError(f"Cannot read the model {str(path)!r}: {error.strerror}.") from None
+    try:
+        with file, np.load(file, allow_pickle=False) as arrays:
+            _require(arrays.zip.testzip() is None)
+            header = json.loads(arrays["neolink"].tobytes())
+            if header["format"] > FORMAT:
+                raise InputError(
+                    f"The model {str(path)!r} has format {header['format']}, and this release "
+                    f"reads up to {FORMAT}. Upgrade neolink."
+                )
+            return _stored(header, arrays)
+    except InputError:
+        raise
+    except Exception as error:  # On damaged bytes, zipfile, numpy and skops raise almost anything.
+        raise InputError(
+            f"{str(path)!r} is not a neolink model file, or is damaged. "
+            "Copy it again, or fit and save a new model."
+        ) from error
+
+
+def _stored(header: dict[str, Any], arrays: Any) -> Stored:
+    """Everything is checked here, since the kernels check no bounds."""
+    screen, scorer, far = (_scorer(role, header, arrays) for role in ("screen", "scorer", "far"))
+    recipe = _record(Recipe, (_IMPLIED if header["format"] == 1 else {}) | header["recipe"])
+    _require(recipe.kind in _KINDS)
+    _require(all(isinstance(name, str | int) for name in recipe.attributes + recipe.context))
+    _require(all(low <= getattr(recipe, name) <= high for name, (low, high) in _BUDGETS.items()))
+    _require(header["heuristic"] in (None, *HEURISTICS))
+    ranker = Ranker(screen, scorer, _calibration(arrays), header["heuristic"])
+    importances = {name: float(share) for name, share in header["importances"].items()}
+    fitted = Fitted(ranker, _record(Quality, header["quality"]), importances)
+    offset, settings = float(header["offset"]), header["settings"]
+    _require(abs(offset) < _LARGEST_WEIGHT)
+    kinds = {name: type(value) for name, value in settings.items()}
+    _require(kinds == {"random_state": int, "include_linked": bool})
+    return Stored(recipe, fitted, AnyPair(far, offset), settings)
+
+
+def _record(kind: type, stored: dict[str, Any]) -> Any:
+    """A dataclass from JSON, in which each field has its declared type."""
+    fields = {
+        name: tuple(each) if isinstance(each, list) else each for name, each in stored.items()
+    }
+    for name, declared in get_type_hints(kind).items():
+        _require(isinstance(fields[name], tuple if get_origin(declared) is tuple else declared))
+    return kind(**fields)
+
+
+def _numbers(arrays: Any, name: str) -> np.ndarray:
+    values, largest = arrays[name], _LARGEST_GAIN if name.endswith(".gain") else _LARGEST_WEIGHT
+    _require(values.dtype in (np.float32, np.float64) and (np.abs(values) < largest).all())
+    return values
+
+
+def _calibration(arrays: Any) -> Calibration:
+    stored = {"calibration.stretch": np.ones(1), **arrays}  # Format 1 lacks it.
+    *names, at_random = (f"calibration.{name}" for name in Calibration._fields)
+    numbers = [_numbers(stored, name) for name in names]
+    fitted = Calibration._make([*numbers, np.array(bool(stored[at_random]))])
+    knots = (len(fitted.knots),)
+    shapes = [(1,), *[(DESCRIPTORS,)] * 4, knots, knots, (1,), ()]
+    _require([each.shape for each in fitted] == shapes and len(fitted.knots) > 0)
+    _require(min(fitted.slope[0], fitted.stretch[0]) > 1 / _LARGEST_WEIGHT)
+    return fitted
+
+
+def _arrays(scorer: Scorer) -> dict[str, np.ndarray]:
+    if isinstance(scorer, UsersOwn):
+        import skops.io
+
+        data = skops.io.dumps(scorer.pipeline)
+        _trusted_types(data)
+        return {"estimator": np.frombuffer(data, np.uint8)}
+    return scorer.network._asdict() if isinstance(scorer, Learned) else {}
+
+
+def _scorer(role: str, header: dict[str, Any], arrays: Any) -> Scorer:
+    names = tuple(header["features"][role])
+    _require(all(isinstance(name, str) for name in names))
+    if not names:
+        _require(not any(name.startswith(f"{role}.") for name in arrays))
+        return Untrained()
+    if f"{role}.estimator" in arrays:
+        import skops.io
+
+        data = arrays[f"{role}.estimator"].tobytes()
+        own = UsersOwn(names, skops.io.loads(data, trusted=_trusted_types(data)))
+        own.margins(Features(names, np.zeros((len(names), 1), np.float32)))  # A misfit fails now.
+        return own
+    network = Network(
+        *(_numbers(arrays, f"{role}.{name}").astype(np.float32) for name in Network._fields)
+    )
+    width, units = (len(names),), (len(network.outer),)
+    _require([each.shape for each in network] == [width] * 3 + [units + width, units, units])
+    _require(len(network.outer) > 0)
+    return Learned(names, network)
+
+
+def _trusted_types(data: bytes) -> list[str]:
+    import skops.io
+
+    types = skops.io.get_untrusted_types(data=data)
+    if strangers := [name for name in types if not name.startswith(_TRUSTED_MODULES)]:
+        raise InputError(
+            f"A model file runs no code of its own, so it cannot hold {', '.join(strangers)}. "
+            "Use an estimator that is made of scikit-learn's classes only."
+        )
+    return types
+
+
+def _require(condition: bool) -> None:
+    if not condition:
+        raise ValueError("The parts of the model do not fit together.")

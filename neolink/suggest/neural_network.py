@@ -1,0 +1,186 @@
+"""The default scorer: a linear model plus one small hidden layer, trained on whole lists.
+
+Its loss is the cross-entropy of a softmax over each source's candidates, which no scikit-learn
+estimator offers. It spends nothing on how many links a source gains, only on which ones.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import expit, softmax
+
+from neolink.runtime.kernels import kernel
+
+_BLOCK = 128  # rows that are scored together, within the fastest cache
+_LISTS_PER_STEP = 32
+_MOST_EPOCHS = 40  # Fewer examples do not gain from `least_steps`.
+_FEWEST_STEPS = 100
+_LEARNING_RATE = 0.01
+_TYPICAL_INPUT = 3  # what a feature's median nonzero value becomes before the logarithm
+_CLIP = 6  # standard deviations; a later snapshot's outliers must not swamp the sum
+
+
+class Examples(NamedTuple):
+    """Labelled lists. List i is the rows `indptr[i]:indptr[i + 1]`."""
+
+    features: np.ndarray  # float32, one row for each feature
+    labels: np.ndarray  # bool
+    indptr: np.ndarray
+    weights: np.ndarray  # of each list's hits
+
+
+class Training(NamedTuple):
+    units: int
+    penalty: float  # the precision of a prior on the linear weights, which data outweigh
+    epochs: float
+    least_steps: int
+    hidden_penalty: float = 0.3  # as a share of `penalty`
+    listwise: bool = True  # else each row has its own logistic loss
+
+
+class Scaling(NamedTuple):
+    """A feature x enters a model as (log(1 + gain x) - centre) x spread."""
+
+    gain: np.ndarray
+    centre: np.ndarray
+    spread: np.ndarray
+
+    @classmethod
+    def of(cls, features: np.ndarray) -> "Scaling":
+        sample = np.ascontiguousarray(features[:, :: features.shape[1] // 5000 + 1], np.float32)
+        sizes = np.sort(np.abs(sample))
+        nonzero = np.count_nonzero(sizes > 1e-12, axis=1)
+        typical = sizes[np.arange(len(sizes)), -1 - nonzero // 2]
+        gain = (_TYPICAL_INPUT / np.where(nonzero, np.maximum(typical, 1e-12), 1)).astype(
+            np.float32
+        )
+        logs = cls(gain, 0 * gain, np.full_like(gain, 1 / 32)).apply(sample) * 32
+        return cls(gain, logs.mean(axis=1), 1 / (logs.std(axis=1) + np.float32(0.1)))
+
+    def apply(self, features: np.ndarray) -> np.ndarray:
+        return _squash(np.ascontiguousarray(features, np.float32), *self)
+
+
+class Network(NamedTuple):
+    """A `Scaling`, then the weights. All arrays are float32."""
+
+    gain: np.ndarray
+    centre: np.ndarray
+    spread: np.ndarray
+    inner: np.ndarray  # a row for each hidden unit, and last the linear model
+    bias: np.ndarray
+    outer: np.ndarray
+
+    def margins(self, features: np.ndarray) -> np.ndarray:
+        """A pair's margin is the same to the last bit whichever pairs are scored with it."""
+        return _forward(self, Scaling(self.gain, self.centre, self.spread).apply(features))
+
+
+def train(examples: Examples, training: Training, seed: int) -> Network:
+    """Adam on minibatches of lists."""
+    units = training.units
+    rng = np.random.default_rng(seed)
+    scaling = Scaling.of(examples.features)
+    inputs = np.ascontiguousarray(scaling.apply(examples.features).T)
+    count, width = len(examples.weights), inputs.shape[1]
+    places = examples.indptr[:-1, None] + np.arange(np.diff(examples.indptr).max())
+    padding = places >= examples.indptr[1:, None]
+    places[padding] = 0
+    goals = ((examples.labels[places] & ~padding) * examples.weights[:, None]).astype(np.float32)
+    decay = training.penalty * _LISTS_PER_STEP / count
+
+    flat = np.zeros((units + 1) * (width + 2), np.float32)
+    inner, bias, outer = _views(flat, width)
+    inner[:-1] = rng.normal(0, 0.5 / np.sqrt(width), (units, width))
+    outer[:] = [*rng.normal(0, 0.05, units), 1]
+    gradient, mean, square, shrink = np.zeros((4, len(flat)), np.float32)
+    for decays in _views(shrink, width)[::2]:
+        decays[:-1] = training.hidden_penalty * decay
+    _views(shrink, width)[0][-1] = decay
+    inner_slope, bias_slope, outer_slope = _views(gradient, width)
+    per_epoch = count / _LISTS_PER_STEP
+    least = min(training.least_steps, max(_MOST_EPOCHS * per_epoch, _FEWEST_STEPS))
+    steps = int(max(training.epochs * per_epoch, least))
+    for step in range(1, steps + 1):
+        chosen = rng.integers(0, count, _LISTS_PER_STEP)
+        rows, goal = inputs.take(places[chosen].ravel(), axis=0), goals[chosen]
+        hidden = inner @ rows.T + bias[:, None]
+        np.maximum(hidden[:-1], 0, out=hidden[:-1])
+        margins = np.where(padding[chosen], -np.inf, (outer @ hidden).reshape(goal.shape))
+        expected = (
+            softmax(margins, 1) * goal.sum(1, keepdims=True)
+            if training.listwise
+            else expit(margins)
+        )
+        error = (expected - goal).ravel()
+        outer_slope[:-1] = hidden[:-1] @ error
+        slopes = np.outer(outer, error)
+        slopes[:-1] *= hidden[:-1] > 0
+        inner_slope[:], bias_slope[:] = slopes @ rows, slopes.sum(axis=1)
+        total = gradient + shrink * flat
+        mean += 0.1 * (total - mean)
+        square += 0.01 * (total * total - square)
+        rate = _LEARNING_RATE * (1 - step / steps) * (1 - 0.99**step) ** 0.5 / (1 - 0.9**step)
+        flat -= rate * mean / (np.sqrt(square) + 1e-8)
+    return Network(*scaling, inner.copy(), bias.copy(), outer.copy())
+
+
+def _views(flat: np.ndarray, width: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The three kinds of weight within one array, so that one update serves them all."""
+    units = len(flat) // (width + 2)
+    return flat[2 * units :].reshape(units, width), flat[:units], flat[units : 2 * units]
+
+
+@kernel
+def _squash(
+    features: np.ndarray, gain: np.ndarray, centre: np.ndarray, spread: np.ndarray
+) -> np.ndarray:
+    """The bits of a float, read as an integer, are its logarithm joined by straight lines."""
+    inputs = np.empty(features.shape, np.float32)
+    grown = np.empty(features.shape[1], np.float32)
+    bits = grown.view(np.int32)
+    for feature in range(len(features)):
+        values, scaled = features[feature], inputs[feature]
+        own_gain, own_centre, own_spread = gain[feature], centre[feature], spread[feature]
+        for row in range(len(grown)):
+            grown[row] = np.float32(1) + abs(values[row]) * own_gain
+        for row in range(len(grown)):
+            log = np.float32(np.int32(bits[row] - (127 << 23))) * np.float32(2.0**-23)
+            value = ((log if values[row] >= 0 else -log) - own_centre) * own_spread
+            scaled[row] = min(max(value, np.float32(-_CLIP)), np.float32(_CLIP))
+    return inputs
+
+
+@kernel
+def _forward(network: Network, inputs: np.ndarray) -> np.ndarray:
+    margins = np.zeros(inputs.shape[1], np.float32)
+    width = len(inputs)
+    block = np.zeros((width + 3, _BLOCK), np.float32)
+    weights = np.zeros(width + 3, np.float32)
+    hidden = np.empty(_BLOCK, np.float32)
+    for start in range(0, len(margins), _BLOCK):
+        size = min(_BLOCK, len(margins) - start)
+        for feature in range(width):
+            for row in range(size):
+                block[feature, row] = inputs[feature, np.uint64(start + row)]
+        for unit in range(len(network.outer)):
+            for feature in range(width):
+                weights[feature] = network.inner[unit, feature]
+            hidden[:] = network.bias[unit]
+            for first in range(0, width, 4):  # Four at a time spares loads and stores.
+                a, b, c, d = (
+                    weights[first],
+                    weights[first + 1],
+                    weights[first + 2],
+                    weights[first + 3],
+                )
+                at = np.uint64(first)
+                for row in range(_BLOCK):
+                    hidden[row] += (a * block[at, row] + b * block[at + np.uint64(1), row]) + (
+                        c * block[at + np.uint64(2), row] + d * block[at + np.uint64(3), row]
+                    )
+            floor = np.float32(-np.inf if unit == len(network.outer) - 1 else 0)
+            outer = network.outer[unit]
+            for row in range(size):
+                margins[np.uint64(start + row)] += outer * max(hidden[row], floor)
+    return margins

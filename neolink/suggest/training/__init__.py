@@ -1,0 +1,1 @@
+"""Fitting the link model on links hidden from the graph."""
