@@ -9,6 +9,8 @@ import re
 import sys
 from pathlib import Path
 
+from benchmarks import RACES
+
 _ENTRY = re.compile(r"^def run\(bench\b", re.MULTILINE)
 _THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "RAYON_NUM_THREADS")
 
@@ -27,6 +29,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--threads", type=int, default=2, help="for neolink and peers alike")
     parser.add_argument("--repeats", type=int, default=5, help="the best of this many runs counts")
     parser.add_argument("--only", default="", help="data sets, separated by commas")
+    parser.add_argument("--races", nargs="+", choices=RACES, default=RACES, help="of the part gds")
     parser.add_argument("--quick", action="store_true", help="leave out the slowest rows")
     parser.add_argument("--json", type=Path, help="also write every figure to this file")
     arguments = parser.parse_args()
@@ -47,7 +50,9 @@ def main() -> int:
     from benchmarks.harness import Bench
 
     only = [name for name in arguments.only.split(",") if name]
-    bench = Bench(arguments.data, arguments.threads, arguments.repeats, only, arguments.quick)
+    bench = Bench(
+        arguments.data, arguments.threads, arguments.repeats, only, arguments.quick, arguments.races
+    )
     setting = {"platform": platform.platform(), "cores": os.cpu_count(), "threads": bench.threads}
     try:
         for bench.part in arguments.parts:

@@ -1,4 +1,4 @@
-"""How good the suggestions are with default settings: against plain scores, and published results.
+"""How good the suggestions are with default settings: against heuristics, and published results.
 
 The data folder's suite.json names the graphs for the lift, and says of what kind each is.
 """
@@ -13,15 +13,13 @@ from sklearn.metrics import roc_auc_score
 
 import neolink as nl
 from benchmarks.harness import Bench
-from benchmarks.rivals import classic_katz, informed_lists
+from benchmarks.rivals import CLASSIC, rival_lists
 from neolink.graph.link_lookup import are_linked
 from neolink.pairs.best_pairs import ScoredPairs, join
-from neolink.pairs.heuristics import HEURISTICS, best_targets, heuristic, within_budget
-from neolink.runtime.runner import Runner
 from neolink.suggest.evaluation import ranking_metrics
 from neolink.suggest.evaluation.splits import Split, time_cut
 from neolink.suggest.evaluation.trial import choose_split
-from neolink.suggest.training.folds import HIDDEN_SHARE, gainers, sample
+from neolink.suggest.training.folds import HIDDEN_SHARE
 
 K = 10
 JUDGED_SOURCES = 3000
@@ -77,21 +75,16 @@ def accuracy(bench: Bench, dataset: str, kind: list[str]) -> tuple[float, float]
 
 
 def lifts(bench: Bench, dataset: str, split: Split, lists: ScoredPairs) -> tuple[float, float]:
-    """The model's NDCG over that of the best plain score, and of the best classic one."""
-    links, rules, runner = split.visible.links, split.visible.rules, Runner(bench.threads)
-    judged = sample(gainers(split), JUDGED_SOURCES, np.random.default_rng(0))
+    """The model's NDCG over that of the best heuristic, and of the best classic one."""
+    judged = np.flatnonzero(split.hidden.degrees)
+    if len(judged) > JUDGED_SOURCES:
+        judged = np.sort(np.random.default_rng(0).choice(judged, JUDGED_SOURCES, replace=False))
 
-    def ndcg(lists: ScoredPairs) -> float:
+    def ndcg(lists: tuple[np.ndarray, ...]) -> float:
         return ranking_metrics.list_metrics(*lists[:2], split.hidden, judged, K)["ndcg"].mean()
 
-    def exact(name: str) -> ScoredPairs:
-        scorer = classic_katz(links) if name == "katz" else heuristic(links, name)
-        return best_targets(
-            links, rules, within_budget(scorer, judged, np.inf)[0], judged, K, runner
-        )
-
-    classic = {name: ndcg(exact(name)) for name in HEURISTICS}
-    informed = {name: ndcg(each) for name, each in informed_lists(links, rules, judged, K).items()}
+    every = {name: ndcg(each) for name, each in rival_lists(split.visible, judged, K).items()}
+    classic = {name: every[name] for name in CLASSIC}
 
     def lift(work: str, rivals: dict[str, float], target: float) -> float:
         best = max(rivals, key=rivals.__getitem__)
@@ -99,7 +92,7 @@ def lifts(bench: Bench, dataset: str, split: Split, lists: ScoredPairs) -> tuple
         bench.figure(work, dataset, ndcg(lists) / rivals[best], target, note=note)
         return ndcg(lists) / rivals[best]
 
-    return lift("lift", classic | informed, 1), lift("lift, classic scores", classic, 1.03)
+    return lift("lift", every, 1), lift("lift, classic scores", classic, 1.03)
 
 
 def calibration(bench: Bench, dataset: str, split: Split, lists: ScoredPairs) -> None:

@@ -11,7 +11,7 @@ import pandas as pd
 from benchmarks.harness import DisagreementError
 from benchmarks.servers import Database
 
-SAMPLED_SOURCES = 1000
+SAMPLING = {"samplingSize": 1000, "samplingSeed": 0}  # of the sources, for betweenness
 # The default of 20 rounds stops far short of convergence. The tolerance is GDS's own.
 _SETTINGS: dict[str, dict[str, Any]] = {
     "degree": {},
@@ -32,17 +32,17 @@ class Gds:
         self.stages: dict[str, float] = {}
         self.computing: dict[str, float] = {}  # by GDS's own clock, without the write
 
-    def whole_job(self, directed: bool) -> int:
-        """Five measures and ten suggestions for each node. Returns the relationships written."""
+    def whole_job(self, directed: bool) -> None:
+        """Five measures and ten suggestions for each node."""
         projection = self.project(directed)
         options = {
             "degree": {"orientation": "UNDIRECTED"} if directed else {},
-            "betweenness": {"samplingSize": SAMPLED_SOURCES, "samplingSeed": 0},
+            "betweenness": SAMPLING,
         }
         for measure in _SETTINGS:
             self.write_measure(projection, measure, **options.get(measure, {}))
         # The link pipeline takes undirected relationships only.
-        return self._suggest(self.project(False, "SINGLE") if directed else projection)
+        self._suggest(self.project(False, "SINGLE") if directed else projection)
 
     def project(self, directed: bool, repeats: str = "NONE", nodes: Any = None) -> str:
         orientation = "NATURAL" if directed else "UNDIRECTED"
@@ -102,7 +102,7 @@ class Gds:
             for name in self.db.query(f"CALL gds.{kind}.list() YIELD {column}")[column]:
                 self.db.query(f"CALL gds.{kind}.drop($name) YIELD {column} RETURN 1", name=name)
 
-    def _suggest(self, projection: str) -> int:
+    def _suggest(self, projection: str) -> None:
         with self._stage("training"):
             self._start_pipeline(_LINKS, 256)
             feature = {"nodeProperties": ["embedding"]}
@@ -113,8 +113,7 @@ class Gds:
             self._run(f"{_LINKS}.predict.mutate", projection, modelName=self.name, **lists)
         with self._stage("writing"):
             written = ("gds_suggested", "probability", {"concurrency": self.threads})
-            row = self._call("graph.relationship.write", projection, *written)
-        return int(row["relationshipsWritten"])
+            self._call("graph.relationship.write", projection, *written)
 
     def _start_pipeline(self, kind: str, dimensions: int, **options: Any) -> None:
         self._call(f"{kind}.create", self.name)

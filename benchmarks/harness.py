@@ -15,6 +15,7 @@ import numpy as np
 import pandas as pd
 
 import neolink as nl
+from benchmarks import RACES
 
 
 class Timing(NamedTuple):
@@ -33,6 +34,7 @@ class Bench:
     repeats: int = 5
     only: Sequence[str] = ()  # data sets; all when empty
     quick: bool = False  # a part may then leave out its slowest rows
+    races: Sequence[str] = RACES  # of the part `gds`
     part: str = ""
     rows: list[dict[str, Any]] = field(default_factory=list)
 

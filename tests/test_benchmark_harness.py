@@ -1,8 +1,14 @@
+import networkx as nx
 import numpy as np
+import pandas as pd
 import pytest
 
+import neolink as nl
 from benchmarks.__main__ import find_parts
+from benchmarks.gds import list_quality
 from benchmarks.harness import Bench, DisagreementError, check_agreement
+from benchmarks.rivals import CLASSIC, rival_lists
+from neolink.suggest.evaluation.splits import hide_given
 
 
 def test_only_modules_with_an_entry_are_parts():
@@ -27,3 +33,20 @@ def test_answers_that_differ_are_not_compared(theirs):
     check_agreement("work", [1, np.inf], [1 + 1e-9, np.inf])
     with pytest.raises(DisagreementError):
         check_agreement("work", [1, 2], theirs)
+
+
+def test_stored_suggestions_are_judged_without_repeats_and_existing_links():
+    split = hide_given(nl.Graph.from_networkx(nx.path_graph(5)), np.array([0]), np.array([3]))
+    stored = pd.DataFrame({"source": 0, "target": [3, 2, 1, 2], "score": [0.1, 0.5, 0.9, 0.5]})
+    # Node 0 finds node 3 in second place, and node 3 has no list.
+    assert list_quality(stored, split) == pytest.approx(
+        {"NDCG@10": 1 / np.log2(3) / 2, "recall@10": 1 / 2}
+    )
+
+
+def test_each_classic_rival_finds_the_link_that_a_clique_lacks():
+    clique = nx.lollipop_graph(6, 3)
+    clique.remove_edge(0, 1)
+    lists = rival_lists(nl.Graph.from_networkx(clique), np.array([0, 1]), 1)
+    found = {name: targets.tolist() for name, (_, targets) in lists.items()}
+    assert found == {name: [1, 0] for name in CLASSIC}
