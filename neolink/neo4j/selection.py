@@ -1,34 +1,20 @@
-"""A job's selection and rules as Cypher, for the reader and the queries alike.
+"""A job's selection as Cypher: its nodes and its links, for the reader and the queries alike.
 
-Each function gives tests that must all hold, on the nodes that its arguments name.
+A function that returns a list gives tests that must all hold.
 """
 
-from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from collections.abc import Iterable
+from math import isqrt
 
+from neolink.checks import MOST_GROUP_LINKS
 from neolink.jobs.definition.options import Definition
-from neolink.neo4j.quoting import any_of, bare
+from neolink.neo4j.quoting import any_of
 
-# A definition that is only read, or rendered as a query, needs no more than its selection.
-Selection = Definition
-
-
-class Step(NamedTuple):
-    """The relationships from a node that keep the node at their other end out of its list."""
-
-    types: Sequence[str]
-    arrow: str  # "->", or "-" for either direction
-
-    def absent(self, start: str, end: str) -> str:
-        return f"NOT EXISTS {{ ({start})-[:{any_of(self.types)}]{self.arrow}({end}) }}"
+Selection = Definition  # The manual's name for a definition that is only rendered as a query.
 
 
-def blocks(selection: Selection) -> Step:
-    return Step(selection.exclude, "-")
-
-
-def dismissals(selection: Selection) -> Step:
-    return Step([selection.dismissed_type], "->")
+def all_of(tests: Iterable[str], separator: str = " ") -> str:
+    return f"{separator}AND ".join(tests) or "true"
 
 
 def meets(condition: str | None, node: str) -> list[str]:
@@ -40,20 +26,26 @@ def meets(condition: str | None, node: str) -> list[str]:
     return [test if node == "n" else f"any(n IN [{node}] WHERE {test})"]
 
 
-def is_selected(selection: Selection, *conditions: str | None) -> str:
-    """Whether `n` is in the selection, and meets these further conditions."""
-    tests = [test for each in (selection.where, *conditions) for test in meets(each, "n")]
-    return all_of([f"n:{any_of(selection.key_of)}", *tests])
+def is_selected(job: Definition, condition: str | None = None) -> str:
+    """Whether `n` is in the selection, and meets this further condition."""
+    return all_of([f"n:{any_of(job.key_of)}", *meets(job.where, "n"), *meets(condition, "n")])
 
 
-def tenant(selection: Selection, node: str) -> str:
-    return f"{node}.{bare(selection.within)}"
+def has_one_side(job: Definition) -> bool:
+    """Whether `via` links all of a group to each other, like a paper's authors, and not one side
+    to another, like an order's customer to its products."""
+    return not job.target_label and job.target_rel in ((), job.rel)
 
 
-def same_tenant(selection: Selection, one: str, other: str) -> list[str]:
-    """It fails where either has no tenant."""
-    return [f"{tenant(selection, one)} = {tenant(selection, other)}"] if selection.within else []
+def group_links(job: Definition, members: str, others: str) -> str:
+    """How many links a middle node makes, given the sizes of its two sides."""
+    return f"{members} * ({members} - 1) / 2" if has_one_side(job) else f"{members} * {others}"
 
 
-def all_of(tests: Iterable[str], separator: str = " ") -> str:
-    return f"{separator}AND ".join(tests) or "true"
+def is_small_group(job: Definition, members: str, others: str) -> str:
+    """Whether a middle node is small enough to make links. Cypher and pandas both read the text."""
+    if has_one_side(job):  # Solved for the size, which a query then counts only once.
+        return f"{members} <= {job.max_group or (1 + isqrt(1 + 8 * MOST_GROUP_LINKS)) // 2}"
+    if job.max_group:
+        return f"{members} <= {job.max_group} and {others} <= {job.max_group}"
+    return f"{members} * {others} <= {MOST_GROUP_LINKS}"

@@ -5,7 +5,7 @@ import numpy as np
 from neo4j import spatial, time
 
 from neolink.neo4j.parameters import from_plain, literal, to_plain
-from neolink.neo4j.queries.conditions import self_contained
+from neolink.neo4j.queries.inlined_conditions import inlined
 
 VALUES = [
     *(
@@ -36,7 +36,7 @@ def test_a_value_is_the_same_as_a_literal_and_after_being_remembered(cypher):
 def test_only_parameters_are_replaced():
     text = "$a + $`a` + $ab + '$a' + \"\\\" $a\" + n.`$a` /* $a */ // ' $a\n- $a"
     expected = "(-1) + (-1) + $ab + '$a' + \"\\\" $a\" + n.`$a` /* $a */ // ' $a\n- (-1)"
-    assert self_contained(text, {"a": -1}) == expected
+    assert inlined(text, {"a": -1}) == expected
 
 
 def test_only_variables_that_a_query_has_are_renamed():
@@ -44,4 +44,4 @@ def test_only_variables_that_a_query_has_are_renamed():
     expected = (
         "(n)-[r*:r|s]->(u*:entry {s: s*, v : x}) AND [w* IN n.w[0..s*] WHERE w*:A | w*] = u_own"
     )
-    assert self_contained(text, {}) == expected.replace("*", "_own_")
+    assert inlined(text, {}) == expected.replace("*", "_own_")

@@ -4,13 +4,13 @@ import re
 from itertools import chain, count, islice
 
 from neolink.errors import InputError
+from neolink.jobs.definition.options import Definition
 from neolink.jobs.proposal import name_hints
-from neolink.jobs.proposal.candidates import Candidate, candidates, many_to_many
+from neolink.jobs.proposal.candidate_links import Candidate, candidates, many_to_many
 from neolink.jobs.proposal.commented_toml import Line, comment, table
-from neolink.jobs.proposal.settings import settings
+from neolink.jobs.proposal.proposed_options import proposed_options
+from neolink.jobs.proposal.schema_sample import Schema
 from neolink.neo4j.connection import Connection
-from neolink.neo4j.read.schema import Schema
-from neolink.neo4j.selection import Selection
 
 _MOST_JOBS = 4
 
@@ -41,7 +41,7 @@ def propose(connection: Connection) -> str:
     others = (job for job in linked if _is_plausible(job, first))
     for job in (first, *islice(others, _MOST_JOBS - 1)):
         active = job is first or (running == 1 and _is_another_product(job, first))
-        lines = settings(schema, job, check_keys=active)
+        lines = proposed_options(schema, job, check_keys=active)
         has_key = any(line.key == "key" and line.active for line in lines)
         if not (active or has_key):
             continue
@@ -85,7 +85,7 @@ def _new_name(job: Candidate, taken: set[str]) -> str:
 
 def _prefix(schema: Schema, name: str, first: bool) -> list[Line]:
     """The usual prefix goes to the first job, unless something in the database has it."""
-    usual = Selection.prefix
+    usual = Definition.prefix
     own = (f"{usual}{name}{n if n > 1 else ''}_" for n in count(1))
     prefix = next(
         prefix

@@ -5,12 +5,13 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
-from neolink.checks import MOST_GROUP_LINKS
+from neolink import checks
 from neolink.errors import InputError, unknown_name
-from neolink.jobs.definition.options import CONDITIONS, JOB_LABEL
+from neolink.jobs.definition.options import CONDITIONS, JOB_LABEL, Definition
+from neolink.neo4j import rule_cypher
 from neolink.neo4j.quoting import any_of, quote
 from neolink.neo4j.read.bulk_scan import Scanner
-from neolink.neo4j.selection import Selection, all_of, is_selected, meets, tenant
+from neolink.neo4j.selection import all_of, group_links, is_selected, is_small_group
 
 _UNTYPED_STEP = re.compile(r"\)<?-(\[[^:\]]*\])?->?\(")
 _NAMED_TYPES = re.compile(r"(?<!NOT )\btype\(\w+\) (=|IN) ", re.IGNORECASE)
@@ -29,24 +30,20 @@ class Size(NamedTuple):
     edges: int
 
 
-def check_selection(scanner: Scanner, selection: Selection) -> None:
+def check_selection(scanner: Scanner, selection: Definition) -> None:
     """Refuse misspelt labels and types, and Cypher of the user's that is faulty or writes."""
     check_names(scanner, selection)
     check_cypher(scanner, selection)
 
 
-def check_names(scanner: Scanner, selection: Selection) -> None:
+def check_names(scanner: Scanner, selection: Definition) -> None:
     labels, types = (names_in_use(scanner, name) for name in ("labels", "relationshipTypes"))
-    for label in (*selection.key_of, *([selection.via] if selection.via else [])):
-        if label not in labels:
-            raise unknown_name("label", label, labels)
+    checks.check_names("label", [*selection.key_of, *checks.listed(selection.via)], labels)
     needed = (*(() if selection.cypher else selection.rel), *selection.target_rel)
-    for name in (*needed, *selection.context):
-        if name not in types:
-            raise unknown_name("relationship type", name, types)
+    checks.check_names("relationship type", [*needed, *selection.context], types)
     # Nobody may have blocked or dismissed anyone yet, so there an unused type has to look misspelt.
-    named = {*selection.exclude, *selection.options(["dismissed_type"]).values()}
-    others = set(types) - named - {*needed, selection.dismissed_type, selection.suggested_type}
+    named = set(rule_cypher.ban_types(selection, selection.options(rule_cypher.BANS)))
+    others = set(types) - {*needed, *rule_cypher.ban_types(selection), selection.suggested_type}
     for name in sorted(named - set(types)):
         if any(part.strip() in types for part in name.split(",")):
             raise InputError(f"There is no relationship type {name!r}. Give several as a list.")
@@ -54,7 +51,7 @@ def check_names(scanner: Scanner, selection: Selection) -> None:
             raise InputError(f"There is no relationship type {name!r}. Did you mean {near!r}?")
 
 
-def check_cypher(scanner: Scanner, selection: Selection) -> None:
+def check_cypher(scanner: Scanner, selection: Definition) -> None:
     for option in CONDITIONS:
         if getattr(selection, option):
             _check_typed(selection, option, _plan_of_condition(scanner, selection, option))
@@ -62,7 +59,7 @@ def check_cypher(scanner: Scanner, selection: Selection) -> None:
         cypher_columns(scanner, selection)
 
 
-def check_remembered(scanner: Scanner, selection: Selection, options: Iterable[str]) -> None:
+def check_remembered(scanner: Scanner, selection: Definition, options: Iterable[str]) -> None:
     """Refuse Cypher from a job's node that does more than read the graph."""
     for option in options:
         try:
@@ -81,7 +78,7 @@ def check_remembered(scanner: Scanner, selection: Selection, options: Iterable[s
             ) from None
 
 
-def _plan_of_condition(scanner: Scanner, selection: Selection, option: str) -> Mapping[str, Any]:
+def _plan_of_condition(scanner: Scanner, selection: Definition, option: str) -> Mapping[str, Any]:
     condition = getattr(selection, option)
     plan = _explain(scanner, option, f"MATCH (n) WHERE (\n{condition}\n) RETURN n")[1]
     # Text that closes the bracket around it parses only there. What parses here too is one
@@ -90,7 +87,7 @@ def _plan_of_condition(scanner: Scanner, selection: Selection, option: str) -> M
     return plan
 
 
-def cypher_columns(scanner: Scanner, selection: Selection) -> list[str]:
+def cypher_columns(scanner: Scanner, selection: Definition) -> list[str]:
     """The columns of the user's query."""
     columns, plan = _explain(scanner, "cypher", f"{as_subquery(selection)} RETURN *")
     for end in ("source", "target"):
@@ -102,7 +99,7 @@ def cypher_columns(scanner: Scanner, selection: Selection) -> list[str]:
     return columns
 
 
-def _check_typed(selection: Selection, option: str, plan: Mapping[str, Any]) -> None:
+def _check_typed(selection: Definition, option: str, plan: Mapping[str, Any]) -> None:
     """Refuse a pattern that matches any type, unless the query goes on to rule suggestions out."""
     ours, steps = selection.suggested_type, "\n".join(_steps(plan))
     # The text may name the type in a comment, and the plan shows quoted text as a parameter.
@@ -114,16 +111,16 @@ def _check_typed(selection: Selection, option: str, plan: Mapping[str, Any]) -> 
         )
 
 
-def as_subquery(selection: Selection) -> str:
+def as_subquery(selection: Definition) -> str:
     return f"CALL () {{\n{(selection.cypher or '').strip().rstrip(';')}\n}}"
 
 
-def arrow(selection: Selection) -> str:
+def arrow(selection: Definition) -> str:
     """A link between a user and an item has no direction, so it may be stored either way."""
     return "-" if selection.target_label else "->"
 
 
-def measure(scanner: Scanner, selection: Selection) -> Size:
+def measure(scanner: Scanner, selection: Definition) -> Size:
     """Count the selection on the server. An empty one is an error."""
     degree = "0"
     if selection.stores_links:
@@ -140,16 +137,18 @@ def measure(scanner: Scanner, selection: Selection) -> Size:
     return Size(nodes, edges)
 
 
-def reach(scanner: Scanner, selection: Selection) -> dict[str, int | None]:
+def reach(scanner: Scanner, selection: Definition) -> dict[str, int | None]:
     """How many nodes the rules let have a list, and appear in one. None without such rules."""
-    if not (selection.within or selection.source_where or selection.target_where):
+    rules = rule_cypher.gets_list(selection, "n"), rule_cypher.may_appear(selection, "n")
+    tenant = rule_cypher.tenant(selection, "n")
+    if not (tenant or any(rules)):
         return {"sources": None, "targets": None}
-    users, items = selection.label, selection.target_label or selection.label
+    sides = selection.label, selection.target_label or selection.label
     source, target = (
-        f"count(CASE WHEN {all_of([f'n:{any_of(labels)}', *meets(condition, 'n')])} THEN 1 END)"
-        for labels, condition in ((users, selection.source_where), (items, selection.target_where))
+        f"count(CASE WHEN {all_of([f'n:{any_of(labels)}', *tests])} THEN 1 END)"
+        for labels, tests in zip(sides, rules, strict=True)
     )
-    shared = tenant(selection, "n") if selection.within else "true"
+    shared = tenant or "true"
     # A node that is alone in its tenant has nobody to meet.
     found = scanner.read(
         f"MATCH (n) WHERE {is_selected(selection)} WITH {shared} AS tenant, count(n) AS members, "
@@ -169,22 +168,18 @@ def no_nodes(scanner: Scanner, labels: Any, option: str, condition: str | None) 
     return InputError(f"The selection is empty: no {' or '.join(labels)} node {cause}.")
 
 
-def _count_group_links(scanner: Scanner, selection: Selection) -> int:
-    members = f"COUNT {{ (m)-[:{any_of(selection.rel)}]-() }}"
-    others, links = members, "members * (members - 1) / 2"
-    if selection.target_rel and selection.target_rel != selection.rel:
-        others, links = f"COUNT {{ (m)-[:{any_of(selection.target_rel)}]-() }}", "members * others"
-    elif selection.target_label:
-        members, others = (
-            f"COUNT {{ (m)-[:{any_of(selection.rel)}]-(:{any_of(labels)}) }}"
-            for labels in (selection.label, selection.target_label)
-        )
-        links = "members * others"
-    most = selection.max_group
-    small = f"members <= {most} AND others <= {most}" if most else f"links <= {MOST_GROUP_LINKS}"
+def _count_group_links(scanner: Scanner, selection: Definition) -> int:
+    """From degrees where they suffice, which is quick, but counts unselected members too."""
+    onward = selection.target_rel or selection.rel
+    by_label = selection.target_label and onward == selection.rel
+    members, others = (
+        f"COUNT {{ (m)-[:{any_of(types)}]-({f':{any_of(labels)}' if by_label else ''}) }}"
+        for types, labels in ((selection.rel, selection.label), (onward, selection.target_label))
+    )
     return scanner.read(
         f"MATCH (m:{quote(selection.via)}) WITH {members} AS members, {others} AS others "
-        f"WITH members, others, {links} AS links WHERE {small} RETURN sum(links)"
+        f"WHERE {is_small_group(selection, 'members', 'others')} "
+        f"RETURN sum({group_links(selection, 'members', 'others')})"
     )[0][0]
 
 
@@ -192,7 +187,7 @@ def names_in_use(scanner: Scanner, what: str) -> list[str]:
     return [row[0] for row in scanner.read(f"CALL db.{what}()")]
 
 
-def _was_in_use(scanner: Scanner, selection: Selection, name: str) -> bool:
+def _was_in_use(scanner: Scanner, selection: Definition, name: str) -> bool:
     """Whether the job has run with relationships of this type, of which the last is now gone."""
     job = f"MATCH (j:{JOB_LABEL} {{name: $neolink_job}})"
     query = f"{job} WHERE $neolink_type IN [] + j.rule_types RETURN 1"

@@ -7,8 +7,8 @@ from itertools import chain, compress
 import numpy as np
 import pandas as pd
 
-from neolink.checks import MOST_GROUP_LINKS, check_size
-from neolink.errors import InputError, unknown_name
+from neolink.checks import check_names, check_size
+from neolink.errors import InputError
 from neolink.graph.id_sets import among, as_ids, distinct, joined_ids
 from neolink.graph.links import pair_ids, split_pair_ids
 from neolink.neo4j.errors import ServerMemoryError
@@ -16,6 +16,7 @@ from neolink.neo4j.quoting import any_of, quote
 from neolink.neo4j.read import bulk_scan, catalog
 from neolink.neo4j.read.bulk_scan import Chunk, Scanner
 from neolink.neo4j.read.node_reader import Nodes, property_names
+from neolink.neo4j.selection import group_links, has_one_side, is_small_group
 from neolink.neo4j.value_conversion import objects, time_expression
 
 Advance = Callable[[float], None]
@@ -31,24 +32,21 @@ class Edges:
     notes: tuple[str, ...] = ()  # for `Graph.notes`
 
 
-def read_edges(
-    scanner: Scanner, nodes: Nodes, named: Mapping[str, str], directed: bool, advance: Advance
-) -> Edges:
-    """`named` maps weight, cost and time to the properties that hold them."""
+def read_edges(scanner: Scanner, nodes: Nodes, advance: Advance) -> Edges:
     selection = nodes.selection
+    named = selection.options(["weight", "cost", "time"])  # and the properties that hold them
     if selection.cypher:
         return _from_query(scanner, nodes, named)
     if selection.via:
-        edges = _from_groups(scanner, nodes, named, directed)
+        edges = _from_groups(scanner, nodes, named)
         holders = f"MATCH (n:{quote(selection.via)})"
     else:
         edges = _from_relationships(scanner, nodes, named, advance)
         holders = f"MATCH ()-[n:{any_of(selection.rel)}]->()"
     for role, name in named.items():
         if len(edges.source) and edges.details[role].isna().all():
-            known = property_names(scanner, holders)
-            if name not in known:
-                raise unknown_name(f"{selection.via or 'relationship'} property", name, known)
+            what = f"{selection.via or 'relationship'} property"
+            check_names(what, name, property_names(scanner, holders))
     return edges
 
 
@@ -68,7 +66,7 @@ def relationships(
         yield source, target, chunk
 
 
-def neighbours(
+def neighbors(
     scanner: Scanner, nodes: Nodes, ids: np.ndarray, types: Iterable[str], arrow: str
 ) -> tuple[np.ndarray, np.ndarray]:
     """For each relationship from one of `ids`: that node's number, and the other end's id."""
@@ -169,9 +167,7 @@ def _note_unused(
 
 def _from_query(scanner: Scanner, nodes: Nodes, named: Mapping[str, str]) -> Edges:
     returned = catalog.cypher_columns(scanner, nodes.selection)
-    for name in named.values():
-        if name not in returned:
-            raise unknown_name("column of the cypher", name, returned)
+    check_names("column of the cypher", named.values(), returned)
     implied = {"time", "cost", "weight"} - set(named) - set(named.values())
     if {"weight", "cost"} & set(named):
         implied -= {"weight", "cost"}
@@ -206,7 +202,7 @@ def _query_chunks(scanner: Scanner, subquery: str, columns: Mapping[str, str]) -
     return scanner.stream(f"{subquery} RETURN {bulk_scan.listed(columns)}", columns)
 
 
-def _from_groups(scanner: Scanner, nodes: Nodes, named: Mapping[str, str], directed: bool) -> Edges:
+def _from_groups(scanner: Scanner, nodes: Nodes, named: Mapping[str, str]) -> Edges:
     selection = nodes.selection
     middles = pd.Index(scanner.ids([selection.via or ""]))
 
@@ -214,24 +210,23 @@ def _from_groups(scanner: Scanner, nodes: Nodes, named: Mapping[str, str], direc
         """Each membership's group and node, and the types that gave none."""
         found = {}
         for name in types:
-            node, other = neighbours(scanner, nodes, ids, [name], "-")
+            node, other = neighbors(scanner, nodes, ids, [name], "-")
             group = middles.get_indexer(other)
             found[name] = pair_ids(group[group >= 0], node[group >= 0])
         unused = {name for name, pairs in found.items() if not len(pairs)}
         return *split_pair_ids(distinct(*found.values())), unused
 
     group, source, unused = near = members(nodes.sources, selection.rel)
-    one_sided = not selection.target_label and selection.target_rel in ((), selection.rel)
+    one_sided = has_one_side(selection)
     targets = np.sort(nodes.ids[nodes.keys.n_users :])
     other_group, target, other_unused = (
         near if one_sided else members(targets, selection.target_rel)
     )
     sizes, other_sizes = (np.bincount(g, minlength=len(middles)) for g in (group, other_group))
-    links = sizes * (sizes - 1) // 2 if one_sided else sizes * other_sizes
-    if selection.max_group is None:
-        too_large = links > MOST_GROUP_LINKS
-    else:
-        too_large = (np.maximum(sizes, other_sizes) > selection.max_group) & (links > 0)
+    groups = pd.DataFrame({"members": sizes, "others": other_sizes})
+    links = np.asarray(groups.eval(group_links(selection, "members", "others")))
+    small = np.asarray(groups.eval(is_small_group(selection, "members", "others")))
+    too_large = ~small & (links > 0)
     check_size(len(nodes), int(links[~too_large].sum()))
 
     # Each member meets a run of `target`: the rest of its own group, or the whole other side.
@@ -240,7 +235,7 @@ def _from_groups(scanner: Scanner, nodes: Nodes, named: Mapping[str, str], direc
     met = np.where(too_large[group], 0, ends - firsts)
     places = np.arange(met.sum()) + np.repeat(firsts - (np.cumsum(met) - met), met)
     source, target, group = np.repeat(source, met), target[places], np.repeat(group, met)
-    if one_sided and directed:
+    if one_sided and selection.directed:
         source, target, group = np.r_[source, target], np.r_[target, source], np.r_[group, group]
 
     there, details = _group_details(scanner, middles.to_numpy()[group], named)

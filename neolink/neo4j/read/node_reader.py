@@ -8,20 +8,22 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from neolink.errors import InputError, unknown_name
+from neolink.checks import check_names, listed
+from neolink.errors import InputError
 from neolink.graph.id_sets import as_ids, distinct, joined_ids, without
 from neolink.graph.keys import Keys, distinct_keys, exact_keys
+from neolink.jobs.definition.options import Definition
 from neolink.neo4j.quoting import any_of, quote
 from neolink.neo4j.read.bulk_scan import Scanner, joined
-from neolink.neo4j.selection import Selection, is_selected
-from neolink.neo4j.value_conversion import identifiers, native, objects
+from neolink.neo4j.selection import is_selected
+from neolink.neo4j.value_conversion import native, objects
 from neolink.neo4j.write.marks import is_mark
 
 _NODES_WITH_PROPERTIES = 1000  # to a batch: each may hold an embedding or a long text
 
 
 def selected_ids(
-    scanner: Scanner, selection: Selection, condition: str | None = None
+    scanner: Scanner, selection: Definition, condition: str | None = None
 ) -> np.ndarray:
     """The sorted ids of the selected nodes, whatever their keys, that also meet `condition`."""
     wanted = is_selected(selection, condition)
@@ -31,7 +33,7 @@ def selected_ids(
 
 @dataclass(frozen=True, eq=False)
 class Nodes:
-    selection: Selection
+    selection: Definition
     keys: Keys
     ids: np.ndarray  # by node number
     # The nodes as they were read, when results are written: see `find`.
@@ -41,7 +43,7 @@ class Nodes:
     def read(
         cls,
         scanner: Scanner,
-        selection: Selection,
+        selection: Definition,
         *,
         strict: bool = True,
         earlier: "Nodes | None" = None,
@@ -98,7 +100,10 @@ class Nodes:
 
     def identify(self, node: str, numbers: np.ndarray) -> dict[str, list[Any]]:
         """The parameters that find these nodes by id, as $<node>, and that `guard` checks."""
-        given = {node: self.ids[numbers].tolist(), f"{node}_key": self._plain[numbers].tolist()}
+        given = {
+            node: self.ids[numbers].tolist(),
+            f"{node}_key": self._key_values[numbers].tolist(),
+        }
         if len(self.keys.kinds) > 1:
             given[f"{node}_kind"] = self._kinds[numbers].tolist()
         return given
@@ -118,28 +123,18 @@ class Nodes:
             table[self.numbers(chunk["id"])] = objects(flat).reshape(-1, len(names))
         return dict(zip(names, table.T, strict=True))
 
-    def tenants(self, scanner: Scanner, name: str) -> pd.Series:
-        """That property by key, as `Graph.with_rules` takes it for `within`."""
-        values = self.properties(scanner, [name], as_stored=True)[name]
-        if any(isinstance(value, list) for value in values):
-            raise InputError(f"within={name!r} must hold one value, not a list.")
-        if pd.isna(values).all():
-            self.check_property(scanner, name)
-        return identifiers(values).set_axis(self.keys.index)
-
     def check_property(self, scanner: Scanner, name: str) -> None:
         """Refuse a property that no node with these labels has, selected or not."""
         labels = self.selection.key_of
         known = property_names(scanner, f"MATCH (n:{any_of(labels)})")
-        if name not in known:
-            raise unknown_name(f"{' or '.join(labels)} property", name, known)
+        check_names(f"{' or '.join(labels)} property", name, known)
 
     @cached_property
     def _by_id(self) -> pd.Index:
         return pd.Index(self.ids)
 
     @cached_property
-    def _plain(self) -> np.ndarray:
+    def _key_values(self) -> np.ndarray:
         keys = [keys.to_numpy() for keys in self.keys.kinds.values()]
         return keys[0] if len(keys) == 1 else np.concatenate(keys, dtype=object)
 
@@ -156,8 +151,7 @@ class Nodes:
         return np.append((then < 0) | (self.earlier.ids[then] == self.ids), False)
 
     def _check_key_type(self, keys: Any, end: str) -> None:
-        index = pd.Index(keys if pd.api.types.is_list_like(keys) else [keys])
-        given = index.get_level_values(-1)[:1].tolist()[0]
+        given = pd.Index(listed(keys)[:1]).get_level_values(-1).tolist()[0]
         held = [key for kind in self.keys.kinds.values() for key in kind[:1].tolist()]
         if held and all(isinstance(key, str) != isinstance(given, str) for key in held):
             raise InputError(
@@ -175,8 +169,7 @@ def property_names(scanner: Scanner, match: str) -> list[str]:
 def _check_keys(keys: pd.Series, label: str, key: str | None, scanner: Scanner) -> None:
     missing = keys.isna()
     if len(keys) and missing.all():
-        known = property_names(scanner, f"MATCH (n:{quote(label)})")
-        raise unknown_name(f"{label} property", key, known)
+        check_names(f"{label} property", key, property_names(scanner, f"MATCH (n:{quote(label)})"))
     if missing.any():
         raise InputError(
             f"{missing.sum():,} of {len(keys):,} {label} nodes have no key {key!r}; for example "

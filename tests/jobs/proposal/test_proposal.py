@@ -8,10 +8,9 @@ import pytest
 
 import neolink as nl
 from neolink.errors import InputError
-from neolink.jobs.proposal import propose
+from neolink.jobs.proposal import propose, schema_sample
 from neolink.neo4j.connection import Connection
 from neolink.neo4j.quoting import quote
-from neolink.neo4j.read import schema
 from tests.neo4j.helpers import snapshot
 
 
@@ -210,7 +209,7 @@ def test_names_stay_text(driver, make):
 
 
 def test_faults_that_the_sample_misses_are_not_proposed(driver, make, monkeypatch):
-    monkeypatch.setattr(schema, "_SAMPLE", 20)
+    monkeypatch.setattr(schema_sample, "_SAMPLE", 20)
     make.friends(
         lambda i: {"since": "soon" if i == 150 else f"2024-01-{i % 28 + 1:02}", "weight": 198 - i},
         lambda i: {"id": min(i, 58), "uid": i or "0", "name": f"p{i}" if i != 31 else None},
@@ -234,7 +233,7 @@ def test_a_constraint_settles_the_key_and_a_leaky_tenant_is_left_to_the_user(dri
 
 
 def test_a_tenant_is_found_among_more_tenants_than_the_sample_has_nodes(driver, make, monkeypatch):
-    monkeypatch.setattr(schema, "_SAMPLE", 20)
+    monkeypatch.setattr(schema_sample, "_SAMPLE", 20)
     make.nodes("Person", 300, lambda i: {"id": i, "home": i // 6})
     pairs = [(i, i // 6 * 6 + (i + 1) % 6) for i in range(300)]
     make.links("Person", "KNOWS", "Person", pairs)

@@ -2,13 +2,15 @@
 
 import re
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
+from neolink.jobs.definition.options import CONDITIONS, Definition
 from neolink.neo4j.parameters import literal
 
-# The variables that the templates have bound wherever they test a condition.
+# The variables that the library's queries have bound wherever they test a condition.
 _BOUND = re.compile(
-    r"[uvwsr]2?|[mab]\d+|[uv]_(member|twin)|entry|entries|unseen|pair|forth|back|dated"
+    r"[uvwsr]2?|[mab]\d+|[uv]_(member|namesake)|entry|entries|unseen|pair|forth|back|dated"
 )
 _NAME = r"(?:\w+|`(?:``|[^`])*`)"
 _TOKEN = re.compile(
@@ -21,11 +23,17 @@ _TOKEN = re.compile(
 )
 
 
-def self_contained(condition: str, params: Mapping[str, Any]) -> str:
+def with_inlined_conditions(job: Definition) -> Definition:
+    conditions = job.options(CONDITIONS)
+    conditions |= {name: inlined(text, job.params) for name, text in conditions.items()}
+    return replace(job, **conditions)
+
+
+def inlined(condition: str, params: Mapping[str, Any]) -> str:
     """With its parameters' values written in, and with no variable that a query has too: a
     pattern would be tied to the query's node.
 
-    >>> self_contained("EXISTS { (n)-[:AT]->(u:Shop {u: $u}) WHERE u.u <> '$u' }", {"u": 7})
+    >>> inlined("EXISTS { (n)-[:AT]->(u:Shop {u: $u}) WHERE u.u <> '$u' }", {"u": 7})
     "EXISTS { (n)-[:AT]->(u_own:Shop {u: 7}) WHERE u_own.u <> '$u' }"
     """
     suffix = "_own"

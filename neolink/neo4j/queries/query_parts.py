@@ -1,4 +1,4 @@
-"""The words of a query for one job: its nodes, its links and its rules.
+"""The pieces of Cypher that queries are made of, for one job: its nodes, links and rules.
 
 A variable's first letter says what it stands for. `u` gets lists, `v` appears in them, `w` is a
 neighbour of `u` in either direction, and `n` is any node of the selection.
@@ -6,20 +6,17 @@ neighbour of `u` in either direction, and `n` is any node of the selection.
 
 from collections.abc import Sequence
 from itertools import count
-from math import isqrt
 
-from neolink.checks import MOST_GROUP_LINKS
+from neolink.checks import listed
 from neolink.errors import InputError
 from neolink.jobs.definition.options import Definition
-from neolink.neo4j import selection as rules
+from neolink.neo4j import rule_cypher
 from neolink.neo4j.parameters import literal
 from neolink.neo4j.quoting import any_of, bare
-from neolink.neo4j.selection import all_of, meets
-
-USUAL_BLOCK = "BLOCKED"
+from neolink.neo4j.selection import all_of, is_small_group, meets
 
 
-class Terms:
+class QueryParts:
     """Methods that return a list give tests that must all hold."""
 
     def __init__(self, query: str, job: Definition):
@@ -34,6 +31,15 @@ class Terms:
         return InputError(f"The query {self.query!r} needs {need}.")
 
     # Nodes
+
+    def labels(self, variable: str) -> Sequence[str]:
+        if variable == "n":
+            return list(self.job.key_of)
+        return self.job.target_label if self.two_sided and variable[0] in "vw" else self.job.label
+
+    def key_name(self, variable: str) -> str | None:
+        self.job.require_key("A query")
+        return self.job.key_of[self.labels(variable)[0]]
 
     def node(self, variable: str) -> str:
         return f"({variable}:{any_of(self.labels(variable))})"
@@ -52,11 +58,15 @@ class Terms:
         """Beyond `lookup`: the parameter names this node and no other of the job."""
         if len(self.labels(variable)) == 1:
             return []
-        twin = f"{variable}_twin"
+        namesake = f"{variable}_namesake"
         same = all_of(
-            [f"{twin} <> {variable}", *self.has_label(twin, parameter), *self.selected(twin)]
+            [
+                f"{namesake} <> {variable}",
+                *self.has_label(namesake, parameter),
+                *self.selected(namesake),
+            ]
         )
-        other = f"NOT EXISTS {{ MATCH {self.lookup(twin, parameter)} WHERE {same} }}"
+        other = f"NOT EXISTS {{ MATCH {self.lookup(namesake, parameter)} WHERE {same} }}"
         return [*self.has_label(variable, parameter), other]
 
     def key(self, variable: str) -> str:
@@ -85,24 +95,15 @@ class Terms:
 
     def sees(self, viewer: str, other: str) -> list[str]:
         """Whether a selected viewer may be shown the other node, if only as a reason."""
-        blocks = rules.blocks(self.job)._replace(types=self.job.exclude or [USUAL_BLOCK])
-        return [
-            *rules.same_tenant(self.job, viewer, other),
-            *self.selected(other),
-            blocks.absent(viewer, other),
-        ]
+        return [*self.selected(other), *rule_cypher.sees(self.job, viewer, other)]
 
     def gets_list(self, viewer: str) -> list[str]:
-        return [*self.selected(viewer), *meets(self.job.source_where, viewer)]
+        return [*self.selected(viewer), *rule_cypher.gets_list(self.job, viewer)]
 
     def may_suggest(self, viewer: str, target: str) -> list[str]:
         """Every rule on the pair, for a viewer that gets a list."""
-        return [
-            f"{target} <> {viewer}",
-            *self.sees(viewer, target),
-            *meets(self.job.target_where, target),
-            rules.dismissals(self.job).absent(viewer, target),
-        ]
+        allowed = rule_cypher.may_suggest(self.job, viewer, target)
+        return [f"{target} <> {viewer}", *self.sees(viewer, target), *allowed]
 
     def unlinked(self, source: str, target: str) -> list[str]:
         if self.job.include_linked or self.job.cypher:
@@ -148,29 +149,12 @@ class Terms:
             tests = f" WHERE {all_of(found)}" if (found := self.selected(member)) else ""
             return f"COUNT {{ MATCH {pattern}{tests} RETURN DISTINCT {member} }}"
 
-        job, most = self.job, self.job.max_group
+        job = self.job
         members, others = size(job.rel, "u_member"), size(job.target_rel or job.rel, "v_member")
-        if not self.two_sided and job.target_rel in ((), job.rel):  # n (n - 1) / 2 links
-            return f"{members} <= {most or (1 + isqrt(1 + 8 * MOST_GROUP_LINKS)) // 2}"
-        if most:
-            return f"{members} <= {most} AND {others} <= {most}"
-        return f"{members} * {others} <= {MOST_GROUP_LINKS}"
-
-    def _is_item(self, variable: str) -> bool:
-        return self.two_sided and variable[0] in "vw"
-
-    def labels(self, variable: str) -> Sequence[str]:
-        if variable == "n":
-            return list(self.job.key_of)
-        return self.job.target_label if self._is_item(variable) else self.job.label
-
-    def key_name(self, variable: str) -> str | None:
-        self.job.require_key("A query")
-        return self.job.target_key if self._is_item(variable) else self.job.key
+        return is_small_group(job, members, others)
 
 
-def where(*tests: str | list[str], indent: int = 0) -> str:
+def where(*tests: str | list[str]) -> str:
     """A WHERE clause on lines of its own, or nothing."""
-    every = [each for test in tests for each in ([test] if isinstance(test, str) else test)]
-    margin = "\n" + " " * indent
-    return f"{margin}WHERE {all_of(every, margin + '  ')}" if every else ""
+    every = [each for test in tests for each in listed(test)]
+    return "\nWHERE " + all_of(every, "\n  ") if every else ""

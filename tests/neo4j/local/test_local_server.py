@@ -16,7 +16,7 @@ import pytest
 from neolink.errors import InputError
 from neolink.neo4j.local import DEFAULT_VERSION, VERSIONS, LocalServer, LocalServerError
 from neolink.neo4j.local.launch import release_settings
-from neolink.neo4j.local.process import cause_in, choose_port, end
+from neolink.neo4j.local.server_process import cause_in, choose_port, end
 from tests.conftest import posix_only
 
 HEAP = "256m"
@@ -192,7 +192,7 @@ windll = types.SimpleNamespace(kernel32=Kernel())
     with subprocess.Popen([sys.executable, "-c", code], stdout=subprocess.PIPE) as server:
         server.stdout.readline()
         monkeypatch.setenv("PYTHONPATH", str(tmp_path))
-        monkeypatch.setattr("neolink.neo4j.local.process._IS_WINDOWS", True)
+        monkeypatch.setattr("neolink.neo4j.local.server_process._IS_WINDOWS", True)
         end(psutil.Process(server.pid), force=False)
     assert server.returncode == ending
 

@@ -7,8 +7,8 @@ import pandas as pd
 
 from neolink.jobs.proposal import name_hints
 from neolink.jobs.proposal.name_hints import says
+from neolink.jobs.proposal.schema_sample import Pattern, Property, Schema
 from neolink.neo4j.quoting import quote
-from neolink.neo4j.read.schema import Pattern, Property, Schema
 
 _SMALL_GROUP = 12  # about the most authors that a typical paper has
 _DATES = {"DATE", "LOCAL DATETIME", "ZONED DATETIME"}

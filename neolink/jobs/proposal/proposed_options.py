@@ -7,16 +7,16 @@ import pandas as pd
 from neolink.errors import InputError
 from neolink.graph import Graph
 from neolink.jobs.proposal import name_hints
-from neolink.jobs.proposal.candidates import Candidate, likely_times, many_to_many
+from neolink.jobs.proposal.candidate_links import Candidate, likely_times, many_to_many
 from neolink.jobs.proposal.commented_toml import Line
 from neolink.jobs.proposal.name_hints import says
+from neolink.jobs.proposal.schema_sample import MOST_SCANNED, Property, Schema
 from neolink.neo4j.quoting import quote
-from neolink.neo4j.read.schema import MOST_SCANNED, Property, Schema
 
 _NUMBERS = {"INTEGER", "FLOAT"}
 
 
-def settings(schema: Schema, job: Candidate, check_keys: bool) -> list[Line]:
+def proposed_options(schema: Schema, job: Candidate, check_keys: bool) -> list[Line]:
     parts = (_direction, _time_and_weight, _other_types, _tenants, _attributes)
     lines = [*_selection(schema, job), *_keys(schema, job, check_keys)]
     return lines + [line for part in parts for line in part(schema, job)]

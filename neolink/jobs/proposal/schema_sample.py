@@ -9,14 +9,13 @@ from typing import Any
 import pandas as pd
 
 from neolink.errors import InputError
-from neolink.jobs.definition.options import JOB_LABEL
+from neolink.jobs.definition.options import JOB_LABEL, Definition
 from neolink.neo4j.connection import Connection
 from neolink.neo4j.errors import ReadOnlyError
 from neolink.neo4j.job_node import read_definitions
 from neolink.neo4j.quoting import quote
 from neolink.neo4j.read.bulk_scan import Scanner
 from neolink.neo4j.read.node_reader import Nodes
-from neolink.neo4j.selection import Selection
 from neolink.neo4j.value_conversion import objects, time_expression
 
 MOST_SCANNED = 500_000  # rows that one query passes over
@@ -71,10 +70,10 @@ class Schema:
         self._written = {name for job in records for kind in kinds for name in job.names(kind)}
         self._written |= {str(job.fields["mark"]) for job in records if "mark" in job.fields}
         self.property_names = set(self._written)  # grows with each sample
-        ours = {Selection.suggested_type, Selection.dismissed_type}
+        ours = {Definition.suggested_type, Definition.dismissed_type}
         for job in records:
             ours.update(job.names_in("suggested_types"))
-            ours.add((job.sound_definition() or Selection).dismissed_type)
+            ours.add((job.sound_definition() or Definition).dismissed_type)
         # By type, the labels that it starts and ends at.
         self.ends: dict[str, tuple[set[str], set[str]]] = defaultdict(lambda: (set(), set()))
         for link in connection.read("CALL db.schema.visualization()")[0]["relationships"]:
@@ -115,7 +114,7 @@ class Schema:
     def _key_fault(self, label: str, key: str, where: str | None) -> str | None:
         """Why a run would refuse this key, if it would."""
         try:
-            selection = Selection(label=[label], rel=["any"], key=key, where=where)
+            selection = Definition(label=[label], rel=["any"], key=key, where=where)
             Nodes.read(Scanner(self._connection), selection)
         except InputError as error:
             return str(error)
@@ -189,7 +188,7 @@ class Schema:
                 len(group) / len(rows),
             )
             for name, group in held.groupby(0)
-            if not (name in self._written or name.startswith(Selection.prefix))
+            if not (name in self._written or name.startswith(Definition.prefix))
             and self._usable(name)
         }
 

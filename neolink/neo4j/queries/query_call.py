@@ -1,0 +1,116 @@
+"""Running a query of the library on a database. A mistake is an error, not an empty answer."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+from neolink.checks import MAX_BEST_PAIRS, check_count, check_names
+from neolink.errors import InputError, unknown_name
+from neolink.jobs.definition.options import checked
+from neolink.neo4j.job_node import read_definitions
+from neolink.neo4j.job_plan import Call, make_plan
+from neolink.neo4j.queries.inlined_conditions import with_inlined_conditions
+from neolink.neo4j.queries.query import Query
+from neolink.neo4j.queries.query_parts import QueryParts
+from neolink.neo4j.read import catalog
+from neolink.neo4j.read.bulk_scan import Scanner
+from neolink.neo4j.rule_cypher import with_default_block
+from neolink.neo4j.selection import all_of
+from neolink.neo4j.store import Neo4j
+
+
+def checked_values(query: Query, given: Mapping[str, Any], write: bool) -> dict[str, Any]:
+    """A value for each of the query's parameters."""
+    values = {parameter.name: parameter.default for parameter in query.parameters}
+    check_names("parameter", given, values)
+    values.update(given)
+    for name, description, _ in query.parameters:
+        if values[name] is None:
+            raise InputError(
+                f"The query {query.name!r} needs the parameter {name!r}: {description}."
+            )
+    if "limit" in values:
+        values["limit"] = check_count("limit", _as_integer(values["limit"]), MAX_BEST_PAIRS)
+    if query.writes and not write:
+        raise InputError(
+            f"The query {query.name!r} changes the database. Add --write (write=True in Python)."
+        )
+    return values
+
+
+class QueryCall:
+    """A query with its `job`: as the database remembers it, and with the call's options."""
+
+    def __init__(self, query: Query, db: Neo4j, options: Mapping[str, Any]):
+        self._query, self._connection = query, db.connection
+        self._records = read_definitions(db.connection)
+        given, once = dict(db.options), checked(options)
+        # One of the job's several types picks the link to create. It is no other selection.
+        picked = (given | once).get("rel", ()) if query.creates_link and "job" in given else ()
+        remembered = db.name in self._records and self._records[db.name].sound_definition()
+        if remembered and len(picked) == 1 and set(picked) < set(remembered.rel):
+            given["rel"] = once["rel"] = remembered.rel
+        plan = make_plan(db.connection, Call(given, once, all_sources=False))
+        self._named = call = replace(plan.definition, rel=picked or plan.definition.rel)
+        self.job = with_inlined_conditions(with_default_block(call, plan.job or call))
+        self._parts = QueryParts(query.name, self.job)
+        self._scanner = Scanner(db.connection, self.job.params)
+        catalog.check_cypher(self._scanner, self.job)
+
+    def rows(self, values: dict[str, Any]) -> list[dict[str, Any]]:
+        query, text = self._query, self._query.template(self._parts)
+        catalog.check_names(self._scanner, self._named)  # The default block is nobody's slip.
+        for name, node in (("key", "u"), ("other", "v")):
+            if name in values:
+                values[name] = self._stored_key(node, values[name])
+        if query.writes and not self.job.target_label and values["key"] == values["other"]:
+            raise InputError("key and other name the same node.")
+        rows = (self._connection.write if query.writes else self._connection.read)(text, values)
+        if not rows and query.needs_job:
+            self._check_written(values)
+        return [dict(row) for row in rows]
+
+    def _check_written(self, values: Mapping[str, Any]) -> None:
+        check_names("job", self.job.name, self._records)
+        if self._query.needs_written:
+            kind, *wanted = self._query.needs_written
+            names = [self.job.prefix + name.format_map(values) for name in wanted]
+            written = [name for record in self._records.values() for name in record.names(kind)]
+            if not set(names) & set(written):
+                raise unknown_name(f"written {kind} property", names[0], written)
+
+    def _stored_key(self, node: str, key: Any) -> Any:
+        """The key as it is stored. It must name one node, or a write could reach several."""
+        parts = self._parts
+        labels, name = parts.labels(node), parts.key_name(node)
+        if len(labels) > 1 and isinstance(key, str) and key.partition(":")[0] in labels:
+            key = key.split(":", 1)
+        *label, key = key if isinstance(key, list | tuple) and len(labels) > 1 else [key]
+        selected = all_of([*parts.selected(node), *parts.has_label(node, "key")])
+        lookup = (
+            f"MATCH {parts.lookup(node, 'key')} "
+            f"RETURN count(CASE WHEN {selected} THEN 1 END), count({node})"
+        )
+        number = _as_integer(key)
+        forms = [key] if number is key else [key, number]
+        spellings = [[*label, each] if label else each for each in forms]
+        counts = [(each, self._connection.read(lookup, {"key": each})[0]) for each in spellings]
+        # A node outside the selection is no mistake: it has left it, and the answer is empty.
+        spelling, (inside, anywhere) = max(counts, key=lambda each: [*map(bool, each[1])])
+        if inside > 1:
+            advice = f" Name its label too, as in {labels[0]}:{key}." if len(labels) > 1 else ""
+            raise InputError(
+                f"{inside:,} nodes have the {name!r} {key!r}; a key names one.{advice}"
+            )
+        if not anywhere:
+            raise InputError(
+                f"There is no {' or '.join(map(repr, labels))} with the {name!r} {key!r}."
+            )
+        return spelling
+
+
+def _as_integer(value: Any) -> Any:
+    text = str(value) if isinstance(value, str | float) else ""
+    whole = re.fullmatch(r"(0|-?[1-9][0-9]{0,18})(\.0+)?", text)
+    return int(whole[1]) if whole and abs(int(whole[1])) < 2**63 else value

@@ -1,0 +1,56 @@
+"""What rules are made of, by key: nodes that meet a condition, related pairs, and a property."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from neolink.errors import InputError
+from neolink.neo4j.read import catalog
+from neolink.neo4j.read.bulk_scan import Scanner
+from neolink.neo4j.read.link_reader import neighbors
+from neolink.neo4j.read.node_reader import Nodes, selected_ids
+from neolink.neo4j.value_conversion import identifiers
+
+
+class RuleReader:
+    """The answers are as `Graph.with_rules` takes them, and None where there is no such rule."""
+
+    def __init__(self, scanner: Scanner, nodes: Nodes):
+        self._scanner, self._nodes, self._job = scanner, nodes, nodes.selection
+        self._in_use = set(catalog.names_in_use(scanner, "relationshipTypes"))
+
+    def keys_meeting(self, option: str, labels: Sequence[str]) -> pd.Index | None:
+        """The nodes that meet the option's condition. Some must have one of these labels."""
+        if not (condition := getattr(self._job, option)):
+            return None
+        numbers = self._nodes.numbers(selected_ids(self._scanner, self._job, condition))
+        keys = self._nodes.keys.index[numbers[numbers >= 0]]
+        if not len(keys) or (keys.nlevels > 1 and not keys.isin(labels, level=0).any()):
+            raise catalog.no_nodes(self._scanner, labels, option, condition)
+        return keys
+
+    def pairs(self, types: Sequence[str]) -> pd.DataFrame | None:
+        """The start and the end of each relationship of these types."""
+        if not (used := sorted(self._in_use.intersection(types))):
+            return None
+        source, ends = neighbors(self._scanner, self._nodes, np.sort(self._nodes.ids), used, "->")
+        target = self._nodes.numbers(ends)
+        return self._nodes.keys.pair_table(source[target >= 0], target[target >= 0])
+
+    def values(self, option: str) -> pd.Series | None:
+        """The property that the option names. Two values are equal when they are in Cypher."""
+        if not (name := getattr(self._job, option)):
+            return None
+        values = self._nodes.properties(self._scanner, [name], as_stored=True)[name]
+        if any(isinstance(value, list) for value in values):
+            raise InputError(f"{option}={name!r} must hold one value, not a list.")
+        if pd.isna(values).all():
+            self._nodes.check_property(self._scanner, name)
+        return identifiers(values).set_axis(self._nodes.keys.index)
+
+    def notes_on_unused(self, types: Sequence[str]) -> list[str]:
+        note = (
+            "No {} relationship is in the database, or visible to this user, so it blocks no pair."
+        )
+        return [note.format(name) for name in types if name not in self._in_use]
