@@ -8,7 +8,7 @@ import pytest
 from sklearn.linear_model import LogisticRegression
 
 import neolink as nl
-from tests.suggest.graphs import social
+from tests.suggest.graphs import frame, social
 
 
 class Homemade(LogisticRegression):
@@ -44,6 +44,16 @@ def test_a_file_of_format_1_still_gives_its_scores():
     expected = pd.read_csv(folder / "scores.csv")
     scores = nl.LinkPredictor.load(folder / "model").predict(graph, expected)
     np.testing.assert_allclose(scores, expected.score, rtol=1e-3)
+
+
+def test_a_file_of_format_2_still_gives_its_scores():
+    folder, node = Path(__file__).parent / "format-2", np.arange(150)
+    nodes = pd.DataFrame({"age": node % 37, "team": [f"team {each % 7}" for each in node]})
+    graph = nl.Graph.from_edges(pd.read_csv(folder / "edges.csv"), time="time", nodes=nodes)
+    graph = graph.with_context("WORKS_AT", frame(enumerate(node % 11)))
+    model, expected = nl.LinkPredictor.load(folder / "model"), pd.read_csv(folder / "scores.csv")
+    np.testing.assert_allclose(model.predict(graph, expected), expected.score, rtol=1e-3)
+    assert set(model.feature_importances_.index) <= set(model.explain(graph, expected).columns)
 
 
 def test_the_file_holds_no_keys(saved):
