@@ -1,4 +1,8 @@
-"""Node attributes of any type as blocks of numbers, with one row for each node."""
+"""Node attributes of any type as blocks of numbers, with one row for each node.
+
+Tags and words weigh log(1 + count) * (1 + log((1 + nodes) / (1 + nodes that have the term))). This
+TF-IDF damps repeats, and rows of length 1 make the product of two rows their cosine.
+"""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -28,7 +32,7 @@ _UNSPACED = r"([\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanma
 class Block:
     """One attribute. `values` is float32, and by `kind`:
 
-    - number: a dense column, NaN where missing. Dates are days since 1970.
+    - number: a dense column, NaN where missing. If `dated`, it is days since 1970.
     - category: sparse and one-hot.
     - tags, text: sparse TF-IDF with rows of unit length.
     - embedding: dense with rows of unit length.
@@ -40,6 +44,7 @@ class Block:
     kind: Kind
     values: Any
     terms: Sequence[str] = ()
+    dated: bool = False
 
 
 def encode(nodes: pd.DataFrame, wide: int = 32) -> list[Block]:
@@ -59,7 +64,7 @@ def encode(nodes: pd.DataFrame, wide: int = 32) -> list[Block]:
         if column.dtype.kind in "biuf":
             numeric.append(column)
         else:
-            blocks.append(_encode_other(column))
+            blocks.append(_encode_column(column))
     blocks += _encode_numeric(numeric, wide)
     kept = [block for block in blocks if block is not None and block.values.shape[1]]
     return sorted(kept, key=lambda block: block.name)
@@ -85,18 +90,16 @@ def _encode_numeric(columns: list[pd.Series], wide: int) -> Iterator[Block | Non
     if len(columns) > wide:
         yield Block(_span(columns), "embedding", unit_rows(_standardized(columns)))
     else:
-        yield from map(_encode_single, columns)
+        yield from map(_encode_column, columns)
 
 
-def _encode_single(column: pd.Series) -> Block | None:
-    if column.dtype.kind == "b":
-        return _encode_strings(column)
-    return _number(column.name, _floats(column))
-
-
-def _encode_other(column: pd.Series) -> Block | None:
-    if column.dtype.kind in "Mm":
-        return _number(column.name, _days(column))
+def _encode_column(column: pd.Series) -> Block | None:
+    if column.dtype.kind in "iuf":
+        return _number(column.name, _floats(column))
+    if column.dtype.kind == "m":
+        return _number(column.name, _floats(column / pd.Timedelta(days=1)))
+    if column.dtype.kind == "M":
+        return _dates(column)
     if column.dtype.kind == "O" and not isinstance(column.dtype, pd.StringDtype):
         cells = column.to_numpy(object)
         if any(issubclass(kind, _LISTS) for kind in set(map(type, cells))):
@@ -117,17 +120,16 @@ def _floats(column: Any) -> np.ndarray:
     return np.where(np.isinf(values), np.float32(np.nan), values)
 
 
-def _days(column: pd.Series) -> np.ndarray:
-    if column.dtype.kind == "M":
-        instants = pd.to_datetime(column, utc=True).dt.tz_localize(None).to_numpy()
-        return ((instants - np.datetime64(0, "s")) / np.timedelta64(1, "D")).astype(np.float32)
-    return _floats(column / pd.Timedelta(days=1))
+def _dates(column: pd.Series) -> Block | None:
+    instants = pd.to_datetime(column, utc=True).dt.tz_localize(None).to_numpy()
+    days = (instants - np.datetime64(0, "s")) / np.timedelta64(1, "D")
+    return _number(column.name, days.astype(np.float32), dated=True)
 
 
-def _number(name: object, values: np.ndarray) -> Block | None:
+def _number(name: object, values: np.ndarray, dated: bool = False) -> Block | None:
     if np.isnan(values).all() or (values == values[0]).all():
         return None
-    return Block(str(name), "number", values[:, None])
+    return Block(str(name), "number", values[:, None], dated=dated)
 
 
 def _sparse_entries(column: pd.Series) -> tuple[np.ndarray, np.ndarray] | None:
@@ -203,7 +205,7 @@ def _encode_strings(column: pd.Series) -> Block | None:
     if sample.str.match(r"\d{4}-\d\d-\d\d").mean() > 0.9:
         dates = pd.to_datetime(present, format="ISO8601", utc=True, errors="coerce")
         if dates.notna().mean() > 0.9:
-            return _number(name, _days(dates.reindex(range(len(column)))))
+            return _dates(dates.reindex(range(len(column))).rename(name))
     words = pc.list_value_length(pc.utf8_split_whitespace(_spaced(sample)))
     few = sample.nunique() <= min(_FEW_VALUES, len(sample) / 2)
     if np.mean(words.to_numpy()) >= _WORDS_IN_TEXT and not few:

@@ -5,9 +5,8 @@ from neolink.runtime.lazy_names import lazy_names
 __all__, __getattr__ = lazy_names(
     __name__,
     {
-        "clusters": ["cluster_nodes"],
-        "results": ["Clusters", "Predictions"],
-        "supervised": ["classify_nodes", "regress_nodes"],
-        "transformer": ["GraphFeatures"],
+        "classify_and_regress": ["Predictions", "classify_nodes", "regress_nodes"],
+        "clusters": ["Clusters", "cluster_nodes"],
+        "graph_features": ["GraphFeatures"],
     },
 )

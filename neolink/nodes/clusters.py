@@ -1,6 +1,7 @@
 """Grouping nodes that are alike in their attributes and their place in the graph."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -12,16 +13,38 @@ from neolink.checks import MAX_K, check_count
 from neolink.errors import InputError, unknown_name
 from neolink.graph import Graph
 from neolink.graph.arguments import links_of
-from neolink.nodes.descriptions import describe
-from neolink.nodes.inputs import CLUSTER_GROUPS, PREFIX, Inputs, chosen_columns, chosen_groups
-from neolink.nodes.points import MISSING_RULE, node_points
-from neolink.nodes.results import Clusters
+from neolink.nodes.cluster_descriptions import describe
+from neolink.nodes.cluster_space import MISSING_RULE, node_points
+from neolink.nodes.feature_groups import CLUSTER_GROUPS, PREFIX, FeatureChoice, Inputs, seeded
 from neolink.runtime import sklearn_estimators
 from neolink.runtime.runner import Runner
 
 _MOST_CLUSTERS_TRIED = 12
 _ROWS_TO_SCORE = 2000
 _ROWS_TO_FIT = 50_000
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Clusters:
+    """The result of `cluster_nodes`.
+
+    `table` is indexed by key. `metrics` holds `k`, `silhouette`, `missing_values` and
+    `missing_rule`. `clusters` gives each cluster's `size` and `description`.
+    """
+
+    table: pd.DataFrame
+    metrics: pd.Series
+    clusters: pd.DataFrame
+
+    def __repr__(self) -> str:
+        lines = [f"{self.metrics['k']} clusters, silhouette {self.metrics['silhouette']:.2f}."]
+        lines += [
+            f"{cluster} ({size:,} nodes): {description}"
+            for cluster, size, description in self.clusters.itertuples()
+        ]
+        if self.metrics["missing_values"]:
+            lines.append(self.metrics["missing_rule"])
+        return "\n".join(lines)
 
 
 def cluster_nodes(
@@ -51,17 +74,14 @@ def cluster_nodes(
     [0, 0, 0, 1, 1, 1]
     """
     links_of(graph)
-    runner, rng = Runner(n_jobs, progress, client), np.random.default_rng(random_state)
+    runner, rng = Runner(n_jobs, progress, client), seeded(random_state)
     nodes = _nodes_of(graph, label)
     estimator = "kmeans" if estimator is None else estimator
     model = sklearn_estimators.resolve(estimator, "cluster", random_state)
     if k is not None:
         model = _with_k(model, check_count("k", k, min(len(nodes), MAX_K)))
-    groups, columns = (
-        chosen_groups(features, CLUSTER_GROUPS),
-        chosen_columns(graph, columns, prefix),
-    )
-    inputs = Inputs.of(graph, groups, columns, measures, runner)
+    choice = FeatureChoice(features, columns, measures, prefix)
+    inputs = Inputs.of(graph, choice, CLUSTER_GROUPS, runner)
     with sklearn_estimators.one_thread():  # The last digits would vary with the number of threads.
         points = node_points(inputs, nodes, rng)
         if points.shape[1] == 0:
@@ -69,14 +89,14 @@ def cluster_nodes(
         shuffled = rng.permutation(len(points))
         sample = shuffled[:_ROWS_TO_SCORE]
         if k is None and isinstance(estimator, str):
-            model = _best(model, points[sample], runner)
+            model = _with_best_k(model, points[sample], runner)
         cluster = _by_size(_assign(model, points, shuffled[:_ROWS_TO_FIT]))
         silhouette = _silhouette(points[sample], cluster[sample])
     clusters = {
         "size": np.bincount(cluster[cluster >= 0]),
-        "description": describe(inputs, graph.nodes, nodes, cluster),
+        "description": describe(inputs, nodes, cluster),
     }
-    used = graph.nodes.loc[:, columns if inputs.blocks else []]
+    used = graph.nodes.loc[:, choice.attributes(graph) if inputs.blocks else []]
     metrics = {
         "k": int(cluster.max()) + 1,
         "silhouette": silhouette,
@@ -115,15 +135,15 @@ def _with_k(model: Any, k: int) -> Any:
     raise InputError(f"{type(model).__name__} finds its own number of clusters; leave out k.")
 
 
-def _best(model: Any, points: np.ndarray, runner: Runner) -> Any:
+def _with_best_k(model: Any, points: np.ndarray, runner: Runner) -> Any:
     distinct = len(np.unique(points.round(4), axis=0))
     most = min(_MOST_CLUSTERS_TRIED, len(points) // 2, distinct)
     models = [_with_k(model, k) for k in range(2, max(most, 2) + 1)]
-    scores = list(runner.map(_try, (points,), models, "Choosing k"))
+    scores = list(runner.map(_fit_and_score, (points,), models, "Choosing k"))
     return models[np.argmax(np.nan_to_num(scores, nan=-1))]
 
 
-def _try(points: np.ndarray, model: Any) -> float:
+def _fit_and_score(points: np.ndarray, model: Any) -> float:
     with sklearn_estimators.one_thread():
         return _silhouette(points, clone(model).fit_predict(points.astype(np.float64)))
 

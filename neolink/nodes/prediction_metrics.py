@@ -1,13 +1,21 @@
-"""How good predictions on held-out nodes are."""
+"""How good predictions on held-out nodes are.
+
+The values are scikit-learn's, whose import takes longer than classifying a small graph.
+"""
 
 import numpy as np
 
-from neolink.nodes.models import loss
+
+def loss(predicted: np.ndarray, truth: np.ndarray) -> float:
+    """Log loss for classes, and squared error for a number."""
+    if predicted.shape[1] == 1:
+        return float(np.mean((predicted[:, 0] - truth) ** 2))
+    return float(-np.log(np.maximum(predicted[np.arange(len(truth)), truth], 1e-9)).mean())
 
 
-def class_scores(chances: np.ndarray, truth: np.ndarray) -> dict[str, float]:
-    """Balanced accuracy, F1 and AUC are plain means over the classes among `truth`."""
-    guess, classes = chances.argmax(axis=1), chances.shape[1]
+def class_scores(probabilities: np.ndarray, truth: np.ndarray) -> dict[str, float]:
+    """Balanced accuracy, F1 and AUC are unweighted means over the classes among `truth`."""
+    guess, classes = probabilities.argmax(axis=1), probabilities.shape[1]
     actual, guessed, right = (
         np.bincount(rows, minlength=classes) for rows in (truth, guess, truth[guess == truth])
     )
@@ -16,8 +24,8 @@ def class_scores(chances: np.ndarray, truth: np.ndarray) -> dict[str, float]:
         "accuracy": right.sum() / len(truth),
         "balanced_accuracy": np.mean(right[present] / actual[present]),
         "f1": np.mean(2 * right[present] / (actual + guessed)[present]),
-        "auc": float(np.mean([_auc(chances[:, c], truth == c) for c in present])),
-        "log_loss": loss(chances, truth),
+        "auc": float(np.mean([_auc(probabilities[:, c], truth == c) for c in present])),
+        "log_loss": loss(probabilities, truth),
     }
 
 

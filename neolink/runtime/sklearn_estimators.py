@@ -7,7 +7,7 @@ from functools import cache
 from typing import Any
 
 import numpy as np
-from scipy.special import expit, softmax
+from scipy.special import softmax
 from sklearn.base import clone, is_classifier, is_regressor
 from sklearn.impute import SimpleImputer
 from sklearn.pipeline import Pipeline
@@ -74,12 +74,10 @@ def prepared(estimator: Any, task: str = "classify", random_state: int | None = 
     A gap takes the column's median, and is marked in an extra column. For a classifier,
     `arcsinh` then draws in the long tails that degrees and path counts have.
     """
+    fill = SimpleImputer(strategy="median", add_indicator=True, keep_empty_features=True)
     return Pipeline(
         [
-            (
-                "fill",
-                SimpleImputer(strategy="median", add_indicator=True, keep_empty_features=True),
-            ),
+            ("fill", fill),
             ("scale", StandardScaler()),
             ("tame", FunctionTransformer(np.arcsinh if task == "classify" else None)),
             ("model", resolve(estimator, task, random_state)),
@@ -90,17 +88,16 @@ def prepared(estimator: Any, task: str = "classify", random_state: int | None = 
 def fit(
     model: Any, features: np.ndarray, target: np.ndarray, weights: np.ndarray | None = None
 ) -> Any:
-    """Fit an estimator or a pipeline, with `weights` if `takes_weights(model)`."""
-    path, last = _last_step(model)
+    """Fit an estimator or a pipeline, with `weights` if it takes them."""
+    path, last = "", model
+    while isinstance(last, Pipeline):
+        name, last = last.steps[-1]
+        path += f"{name}__"
     if getattr(last, "n_neighbors", None) and last.n_neighbors > len(target):
         last.set_params(n_neighbors=len(target))
-    if weights is None or not takes_weights(model):
+    if weights is None or not has_fit_parameter(last, "sample_weight"):
         return model.fit(features, target)
     return model.fit(features, target, **{f"{path}sample_weight": weights})
-
-
-def takes_weights(model: Any) -> bool:
-    return has_fit_parameter(_last_step(model)[1], "sample_weight")
 
 
 def probabilities(model: Any, features: np.ndarray) -> np.ndarray:
@@ -114,7 +111,7 @@ def probabilities(model: Any, features: np.ndarray) -> np.ndarray:
         return (model.predict(features)[:, None] == model.classes_).astype(np.float64)
     margins = model.decision_function(features).astype(np.float64)
     if margins.ndim == 1:
-        return np.column_stack([expit(-margins), expit(margins)])
+        margins = np.column_stack([np.zeros_like(margins), margins])
     return softmax(margins, axis=1)
 
 
@@ -132,12 +129,3 @@ def one_thread() -> Iterator[None]:
 @cache
 def _thread_pools() -> ThreadpoolController:
     return ThreadpoolController().select(user_api="openmp")
-
-
-def _last_step(model: Any) -> tuple[str, Any]:
-    """The prefix of the final estimator's parameters, and that estimator."""
-    path = ""
-    while isinstance(model, Pipeline):
-        name, model = model.steps[-1]
-        path += f"{name}__"
-    return path, model

@@ -1,7 +1,7 @@
 import pandas as pd
 import pytest
 
-from neolink.report import sample
+from neolink.report import shown_nodes
 from tests.report.examples import HOSTILE, full_report, graph_of, report_of
 
 
@@ -70,7 +70,7 @@ def test_a_user_and_an_item_with_one_key_are_told_apart(visit):
 
 
 def test_a_node_outside_the_picture_is_found_with_its_directions(visit, monkeypatch):
-    monkeypatch.setattr(sample, "MOST_DRAWN", 50)
+    monkeypatch.setattr(shown_nodes, "MOST_DRAWN", 50)
     page = visit(report_of(graph_of([(i, i + 1) for i in range(99)], directed=True)).html)
     assert "A sample: 50 of" in page.inner_text("#summary")
     look_up(page, "98")

@@ -1,6 +1,6 @@
 """The user's labels as numbers to learn from, and back."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -40,6 +40,16 @@ class Classes(NamedTuple):
             )
         labels = given.iloc[np.unique(codes, return_index=True)[1]].reset_index(drop=True)
         return cls(labels, np.eye(len(distinct), dtype=np.float32)[codes])
+
+    def table(self, probabilities: np.ndarray) -> dict[str, Any]:
+        """The columns of a classifier's result."""
+        probabilities = probabilities / probabilities.sum(axis=1, keepdims=True, dtype=np.float64)
+        names = self.names
+        return {
+            "prediction": self.labels.array.take(probabilities.argmax(axis=1)),
+            "probability": probabilities.max(axis=1),
+            **{f"probability_{names[c]}": probabilities[:, c] for c in self.order},
+        }
 
     @property
     def names(self) -> list[str]:

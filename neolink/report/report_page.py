@@ -12,13 +12,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from neolink.checks import listed
+from neolink.checks import check_frame, listed
 from neolink.graph import Graph
-from neolink.report import charts
-from neolink.report.drawing import draw_graph
-from neolink.report.markup import FAINT, Markup, Picture, join, number, readable, shorten, tag
-from neolink.report.scene import COLOURS, Scene
-from neolink.report.search import search_data
+from neolink.report import bar_charts
+from neolink.report.graph_picture import draw_graph
+from neolink.report.html_tags import FAINT, Markup, Picture, join, number, readable, shorten, tag
+from neolink.report.report_tables import COLOURS, ReportTables
+from neolink.report.search_index import search_data
 from neolink.runtime.atomic_files import FilePath, replacing
 
 _METRICS = {
@@ -59,24 +59,23 @@ class Report:
         title: str = "Graph report",
         notes: Sequence[str] = (),
     ):
-        self._scene = Scene.of(graph, centralities, size, clusters, suggestions, caption)
-        self._evaluation = evaluation
+        self._tables = ReportTables(graph, centralities, size, clusters, suggestions, caption)
+        self._evaluation = None if evaluation is None else check_frame("evaluation", evaluation)
         self._title = shorten(title, 200)
         self._notes = listed(notes)
         for table in (centralities, evaluation):
             approximated = {} if table is None else table.attrs.get("approximated", {})
             self._notes += [f"{readable(name)}: {how}" for name, how in approximated.items()]
-        drawing = draw_graph(self._scene)
-        self._summary = drawing.summary
-        self.pictures: dict[str, Picture] = {"graph": drawing.picture}
+        drawing, self._summary = draw_graph(self._tables)
+        self.pictures: dict[str, Picture] = {"graph": drawing}
         if evaluation is not None:
-            self.pictures["evaluation"] = charts.comparison_chart(evaluation)
+            self.pictures["evaluation"] = bar_charts.comparison_chart(evaluation)
             if calibration is None:
                 calibration = pd.DataFrame(evaluation.attrs.get("calibration"))
-        if calibration is not None and len(calibration):
-            self.pictures["calibration"] = charts.calibration_chart(calibration)
+        if calibration is not None and len(check_frame("calibration", calibration)):
+            self.pictures["calibration"] = bar_charts.calibration_chart(calibration)
         if importance is not None and len(importance):
-            self.pictures["importance"] = charts.importance_chart(importance)
+            self.pictures["importance"] = bar_charts.importance_chart(importance)
 
     def save(self, path: FilePath) -> None:
         """Write the page, whole or not at all."""
@@ -85,8 +84,8 @@ class Report:
 
     @cached_property
     def html(self) -> str:
-        scene, graph = self._scene, self._scene.graph
-        data, n_searchable = search_data(scene)
+        tables, graph = self._tables, self._tables.graph
+        data, n_searchable = search_data(tables)
         script = _asset("report.js")
         reach = f"Search all {graph.n_nodes:,} nodes"
         if n_searchable < graph.n_nodes:
@@ -97,9 +96,9 @@ class Report:
             facts=f"{kind} graph · {graph.n_nodes:,} nodes · {graph.n_edges:,} links",
             drawing=self.pictures["graph"].svg,
             summary=join([self._summary]),
-            legend=_legend(scene),
+            legend=_legend(tables),
             reach=reach,
-            central=_most_central(scene, n_searchable),
+            central=_most_central(tables, n_searchable),
             sections=join(self._sections()),
             style=_asset("report.css"),
             data=data,
@@ -164,7 +163,7 @@ def _table(headings: Iterable[str], rows: Iterable[Iterable[Any]]) -> Markup:
 
 
 def _metrics(evaluation: pd.DataFrame) -> Markup:
-    table = evaluation.nlargest(charts.MOST_ROWS, "ndcg").filter(list(_METRICS)).astype(float)
+    table = evaluation.nlargest(bar_charts.MOST_ROWS, "ndcg").filter(list(_METRICS)).astype(float)
     best = table.max()
 
     def cell(metric: str, value: float) -> str:
@@ -179,15 +178,15 @@ def _swatch(colour: str) -> Markup:
     return tag("i", class_="swatch", style=f"background:{colour}")
 
 
-def _legend(scene: Scene) -> Markup:
-    if len(scene.cluster_names) == 0:
+def _legend(tables: ReportTables) -> Markup:
+    if len(tables.cluster_names) == 0:
         return Markup()
-    drawn = scene.cluster[scene.sample.drawn]
-    sizes = np.bincount(scene.cluster + 1, minlength=len(scene.cluster_names) + 1)[1:]
+    drawn = tables.cluster[tables.shown.drawn]
+    sizes = np.bincount(tables.cluster + 1, minlength=len(tables.cluster_names) + 1)[1:]
     entries = [
         tag("li", _swatch(colour), shorten(name, 30), tag("small", f" ({size:,})"))
         for colour, name, size in zip(
-            COLOURS[: drawn.max() + 1], scene.cluster_names, sizes, strict=False
+            COLOURS[: drawn.max() + 1], tables.cluster_names, sizes, strict=False
         )
     ]
     if ((drawn < 0) | (drawn >= len(COLOURS))).any():
@@ -195,16 +194,16 @@ def _legend(scene: Scene) -> Markup:
     return tag("ul", tag("li", "Clusters (nodes):"), *entries, class_="legend")
 
 
-def _most_central(scene: Scene, n_searchable: int) -> Markup:
+def _most_central(tables: ReportTables, n_searchable: int) -> Markup:
     """The top of the whole graph by the chosen centrality, with a few other measures."""
-    names = [scene.size, *scene.measures.columns.drop(scene.size)][:5]
-    top = scene.measures.nlargest(_MOST_CENTRAL, scene.size)[names]
+    names = [tables.size, *tables.measures.columns.drop(tables.size)][:5]
+    top = tables.measures.nlargest(_MOST_CENTRAL, tables.size)[names]
     nodes = top.index.to_numpy()
-    places = pd.Index(scene.sample.searchable[:n_searchable]).get_indexer(nodes)
+    places = pd.Index(tables.shown.searchable[:n_searchable]).get_indexer(nodes)
     labels = (
         join([_swatch(colour), name if place < 0 else tag("button", name, data_node=place)])
         for name, colour, place in zip(
-            scene.names(nodes), scene.colours(nodes), places, strict=True
+            tables.names(nodes), tables.colours(nodes), places, strict=True
         )
     )
     rows = ([label, *map(number, row)] for label, row in zip(labels, top.to_numpy(), strict=True))

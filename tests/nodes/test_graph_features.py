@@ -53,7 +53,7 @@ def test_features_are_appended_by_key():
     assert table["nl_age_hop1"][0] == pytest.approx(
         ROWS["age"][GRAPH.links.both.neighbors(0)].mean()
     )
-    assert table["nl_labels_far_lift_z"][TRUTH == 2].mean() > 0
+    assert table["nl_labels_hop3to6_lift_z"][TRUTH == 2].mean() > 0
     assert features.transform(ROWS.iloc[::-7]).equals(table.iloc[::-7])
 
 

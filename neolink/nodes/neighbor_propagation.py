@@ -1,4 +1,10 @@
-"""The sparse matrices that carry values from nodes to their neighbours."""
+"""The sparse matrices that carry values from nodes to their neighbours.
+
+    P[u, v] = w[u, v] / (d[u] ** (1 - s) * d[v] ** s)
+
+w is a link's weight and d a node's total weight. s = 0 gives the mean over neighbours. Labels use
+s = 0.75, because a hub says less about each of its neighbours than a node with few links does.
+"""
 
 from functools import cached_property
 
@@ -7,14 +13,13 @@ import scipy.sparse as sp
 
 from neolink.graph.links import Adjacency, Links
 
-# A hub says less about each of its neighbours than a node with few links does.
-_SENDER_DAMPING = 0.75
+_SENDER_DAMPING = 0.75  # s
 _FAINTEST = 1e-15  # Two hops along fainter links would round to nothing in 32 bits.
 _POSITION_DIMENSIONS = 32
 _POSITION_HOPS = 24
 
 
-class Walks:
+class Propagation:
     """`matrix @ values` gives each node what its neighbours hold, in proportion to link weights."""
 
     def __init__(self, links: Links):

@@ -1,5 +1,8 @@
 """Where nodes go: each cluster fills a disc of its own, and linked discs lie side by side.
 
+Within a disc, stress majorisation minimises the sum of (distance - hops)^2 / hops^2 over pairs of
+nodes. It needs no random start, so the same graph always gives the same picture.
+
 Points are complex numbers, in units of the usual distance between two neighbouring nodes.
 """
 

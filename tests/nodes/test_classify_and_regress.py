@@ -8,9 +8,10 @@ from sklearn import metrics
 from sklearn.svm import LinearSVC
 
 import neolink as nl
-from neolink.nodes import validation
-from neolink.nodes.evidence import Known, out_of_fold
-from neolink.nodes.inputs import SUPERVISED_GROUPS, Inputs
+from neolink.errors import InputError
+from neolink.nodes import cross_validation
+from neolink.nodes.feature_groups import SUPERVISED_GROUPS, FeatureChoice, Inputs
+from neolink.nodes.label_features import KnownLabels, out_of_fold
 from neolink.nodes.prediction_metrics import class_scores, number_scores
 from neolink.runtime.runner import Runner
 from tests.nodes.graphs import accuracy, groups, half_known, noise, planted
@@ -41,12 +42,12 @@ def test_links_alone_tell_the_class():
 
 
 def test_classes_keep_the_users_labels_and_names_change_nothing():
-    plain = nl.classify_nodes(GRAPH, "y").table
+    numbered = nl.classify_nodes(GRAPH, "y").table
     for labels in ([12, 0, 1], ["z", "NA", "m"], [2**53 + 1, "a", 2.5]):
         named = np.array(labels, object)
         table = nl.classify_nodes(half_known(EDGES, named[TRUTH]), "y").table
-        assert table["prediction"].tolist() == named[plain["prediction"].astype(int)].tolist()
-        assert table[f"probability_{labels[0]}"].equals(plain["probability_0"])
+        assert table["prediction"].tolist() == named[numbered["prediction"].astype(int)].tolist()
+        assert table[f"probability_{labels[0]}"].equals(numbered["probability_0"])
 
 
 def test_shuffled_labels_give_chance():
@@ -59,8 +60,9 @@ def test_shuffled_labels_give_chance():
 
 def test_held_out_labels_reach_no_feature():
     graph = half_known(EDGES, TRUTH, {"tags": tags(TRUTH)}, directed=True)
-    inputs = Inputs.of(graph, frozenset(SUPERVISED_GROUPS), ["tags"], None, Runner(1))
-    known = Known.in_folds(np.arange(N), np.eye(3)[TRUTH], np.random.default_rng(0))
+    choice = FeatureChoice(None, ["tags"], None, "nl_")
+    inputs = Inputs.of(graph, choice, SUPERVISED_GROUPS, Runner(1))
+    known = KnownLabels.in_folds(np.arange(N), np.eye(3)[TRUTH], np.random.default_rng(0))
     held = known.fold == 2
     changed = replace(known, values=np.where(held[:, None], known.values[:, ::-1], known.values))
     before, after = (out_of_fold(inputs, k, k, [2], Runner(1)) for k in (known, changed))
@@ -175,9 +177,9 @@ def test_a_graph_with_no_edges():
 
 
 def test_a_sample_trains_the_model_when_labels_are_many(monkeypatch):
-    monkeypatch.setattr(validation, "_MOST_TRAINING_ROWS", 100)
-    monkeypatch.setattr(validation, "_ENOUGH_SCORED", 40)
-    monkeypatch.setattr(validation, "_CELLS_PER_CHUNK", 100)
+    monkeypatch.setattr(cross_validation, "_MOST_TRAINING_ROWS", 100)
+    monkeypatch.setattr(cross_validation, "_ENOUGH_SCORED", 40)
+    monkeypatch.setattr(cross_validation, "_CELLS_PER_CHUNK", 100)
     result = nl.classify_nodes(GRAPH, "y")
     assert accuracy(result, TRUTH) > 0.93 and result.metrics["nodes"].max() < 70
 
@@ -244,3 +246,23 @@ def test_refusals(truth, options, message):
 def test_regression_refuses_text():
     with pytest.raises(nl.NeolinkError, match=r"100 values of the target 'y' .* 'n/a'"):
         nl.regress_nodes(half_known(EDGES, ["1", "1", "n/a", "1"] * 100), "y")
+
+
+@pytest.mark.parametrize("seed", ["x", -1, 0.5])
+@pytest.mark.parametrize(
+    "learn",
+    [
+        lambda seed: nl.classify_nodes(GRAPH, "y", random_state=seed),
+        lambda seed: nl.regress_nodes(GRAPH, "y", random_state=seed),
+        lambda seed: nl.cluster_nodes(GRAPH, random_state=seed),
+        lambda seed: nl.GraphFeatures(GRAPH, random_state=seed).fit(GRAPH.nodes[[]]),
+    ],
+)
+def test_a_seed_is_a_whole_number(learn, seed):
+    with pytest.raises(InputError, match="random_state must be a whole number"):
+        learn(seed)
+
+
+def test_without_a_seed_the_folds_differ():
+    one, other = (nl.classify_nodes(GRAPH, "y", random_state=None).table for _ in range(2))
+    assert not one.equals(other)

@@ -1,20 +1,20 @@
 """What a node model may look at: the chosen groups of features, columns and measures."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
 import numpy as np
 import pandas as pd
 import scipy.sparse as sp
 
-from neolink.checks import listed
+from neolink.checks import check_names, check_seed, listed
 from neolink.errors import InputError, unknown_name
 from neolink.graph import Graph
 from neolink.graph.attribute_encoding import Block, encode, unit_rows
-from neolink.nodes.propagation import Walks
+from neolink.nodes.neighbor_propagation import Propagation
 from neolink.runtime.runner import Runner
 
 PREFIX = "nl_"
@@ -29,35 +29,69 @@ _NARROW = 16  # A block with more columns is condensed before a model sees it.
 _centralities_by_graph: WeakKeyDictionary[Graph, dict[Any, pd.DataFrame]] = WeakKeyDictionary()
 
 
+class FeatureChoice(NamedTuple):
+    """The caller's options of these names. None stands for the default."""
+
+    features: str | Sequence[str] | None
+    columns: Sequence[Any] | None
+    measures: Sequence[str] | None
+    prefix: str
+
+    def groups(self, offered: Sequence[str]) -> frozenset[str]:
+        wanted = offered if self.features is None else self.features
+        if not (groups := check_names("group of features", wanted, offered)):
+            raise InputError(f"Choose at least one group of features from {', '.join(offered)}.")
+        return frozenset(groups)
+
+    def attributes(self, graph: Graph, target: Any = None) -> list[Any]:
+        """The columns to learn from: never the target, nor one that neolink wrote."""
+        written, columns = (PREFIX, self.prefix or PREFIX), self.columns
+        if columns is None:
+            columns = [name for name in graph.nodes.columns if not str(name).startswith(written)]
+        names = [name for name in dict.fromkeys(listed(columns)) if name != target]
+        for name in names:
+            if name not in graph.nodes.columns:
+                raise unknown_name("column", name, graph.nodes.columns)
+            if str(name).startswith(written):
+                raise InputError(
+                    f"The column {name!r} has the prefix of neolink's own results, which may hold "
+                    "the target. Leave it out, or rename it if it is yours."
+                )
+        return names
+
+
 @dataclass(frozen=True, eq=False)
 class Inputs:
+    """The encoded attributes and context, the centralities and the links, before any label."""
+
     groups: frozenset[str]
     blocks: list[Block]
     context: list[Block]
     centralities: pd.DataFrame
-    walks: Walks
+    propagation: Propagation
 
     @classmethod
     def of(
         cls,
         graph: Graph,
-        groups: frozenset[str],
-        columns: list[Any],
-        measures: Sequence[str] | None,
+        choice: FeatureChoice,
+        offered: Sequence[str],
         runner: Runner,
+        target: Any = None,
     ) -> "Inputs":
-        uses_columns = groups & {"attributes", "neighbors"}
+        groups, columns = choice.groups(offered), choice.attributes(graph, target)
+        table = graph.nodes.loc[:, columns if groups & {"attributes", "neighbors"} else []]
         context = graph.context if "neighbors" in groups else {}
+        centralities = pd.DataFrame()
+        if "centralities" in groups:
+            centralities = _centralities(graph, choice.measures, runner)
         return cls(
             groups,
-            encode(graph.nodes.loc[:, columns], _SEPARATE_NUMBERS) if uses_columns else [],
+            encode(table, _SEPARATE_NUMBERS),
             [Block(name, "tags", unit_rows(context[name])) for name in sorted(context)],
-            _centralities(graph, measures, runner) if "centralities" in groups else pd.DataFrame(),
-            Walks(graph.links),
+            centralities,
+            Propagation(graph.links),
         )
-
-    def only(self, *groups: str) -> "Inputs":
-        return replace(self, groups=self.groups.intersection(groups))
 
     @property
     def narrow(self) -> list[Block]:
@@ -68,15 +102,15 @@ class Inputs:
         return [block for block in self.blocks if block.values.shape[1] > _NARROW]
 
     @cached_property
-    def plain(self) -> dict[str, np.ndarray]:
-        """The columns that need no labels, by name. NaN marks a gap."""
+    def columns(self) -> dict[str, np.ndarray]:
+        """The features that need no labels, by name. NaN marks a gap."""
         own = dict(pair for block in self.narrow for pair in _columns(block))
         found = dict(own) if "attributes" in self.groups else {}
         if "centralities" in self.groups:
             found |= {f"{PREFIX}{name}": values for name, values in self.log_centralities.items()}
         if "neighbors" in self.groups:
             for name, values in own.items():
-                for hops, mean in enumerate(self.walks.means(values[:, None]), 1):
+                for hops, mean in enumerate(self.propagation.means(values[:, None]), 1):
                     found[f"{name}_hop{hops}"] = mean[:, 0]
         return found
 
@@ -91,31 +125,8 @@ class Inputs:
         return found
 
 
-def chosen_groups(features: str | Iterable[str] | None, offered: Sequence[str]) -> frozenset[str]:
-    groups = offered if features is None else listed(features)
-    for group in groups:
-        if group not in offered:
-            raise unknown_name("group of features", group, offered)
-    if not groups:
-        raise InputError(f"Choose at least one group of features from {', '.join(offered)}.")
-    return frozenset(groups)
-
-
-def chosen_columns(graph: Graph, columns: Any, prefix: str, target: Any = None) -> list[Any]:
-    """The columns to learn from: never the target, nor one that neolink wrote."""
-    written = (PREFIX, prefix or PREFIX)
-    if columns is None:
-        columns = [name for name in graph.nodes.columns if not str(name).startswith(written)]
-    names = [name for name in dict.fromkeys(listed(columns)) if name != target]
-    for name in names:
-        if name not in graph.nodes.columns:
-            raise unknown_name("column", name, graph.nodes.columns)
-        if str(name).startswith(written):
-            raise InputError(
-                f"The column {name!r} has the prefix of neolink's own results, which may hold "
-                "the target. Leave it out, or rename it if it is yours."
-            )
-    return names
+def seeded(random_state: int | None) -> np.random.Generator:
+    return np.random.default_rng(None if random_state is None else check_seed(random_state))
 
 
 def dense(values: Any) -> np.ndarray:

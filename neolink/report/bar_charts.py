@@ -7,7 +7,17 @@ import numpy as np
 import pandas as pd
 
 from neolink.graph.keys import column
-from neolink.report.markup import ACCENT, FAINT, INK, MUTED, Markup, Picture, picture, readable, tag
+from neolink.report.html_tags import (
+    ACCENT,
+    FAINT,
+    INK,
+    MUTED,
+    Markup,
+    Picture,
+    picture,
+    readable,
+    tag,
+)
 
 MOST_ROWS = 12
 _WIDTH, _BAR, _GAP = 420, 15, 9
@@ -26,13 +36,9 @@ def comparison_chart(evaluation: pd.DataFrame) -> Picture:
     for method, value in column(evaluation, "ndcg").nlargest(MOST_ROWS).items():
         row = evaluation.loc[method]
         interval = row.get("ndcg_low", np.nan), row.get("ndcg_high", np.nan)
-        bar = _Bar(value, f"{value:.3f}", ACCENT if method == "model" else FAINT)
-        rows.append(
-            (
-                readable(method),
-                [bar._replace(interval=interval) if all(np.isfinite(interval)) else bar],
-            )
-        )
+        colour = ACCENT if method == "model" else FAINT
+        bar = _Bar(value, f"{value:.3f}", colour, interval if all(np.isfinite(interval)) else None)
+        rows.append((readable(method), [bar]))
     return _bars("NDCG of the model and the heuristics", rows)
 
 

@@ -1,24 +1,36 @@
-"""Features that depend on known labels. A node's own label never reaches its own features."""
+"""Features that depend on known labels. A node's own label never reaches its own features.
+
+With y a known node's class (one-hot) or number, p the mean of y, and P the propagation matrix:
+
+    mass   = P^h k, where k is 1 at a known node: how much label arrives over h hops
+    excess = P^h (y - p) / mass
+    lift   = log(1 + excess / p), or for a number the excess itself
+    vote   = excess * sqrt(mass)
+
+The lift ignores how many labels stand behind it, and the vote grows with them as a z-score does.
+A wide attribute, such as text, becomes one score for each class by ridge regression on y - p.
+"""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
+import scipy.sparse as sp
 
-from neolink.nodes.inputs import Inputs
-from neolink.nodes.propagation import Walks
+from neolink.nodes.feature_groups import Inputs
+from neolink.nodes.neighbor_propagation import Propagation
 from neolink.runtime.runner import Runner
 
 FOLDS = 5
-_FAR_HOPS = 6
-_ANCHORED_HOPS = 8
+_MOST_HOPS = 6
+_PROPAGATION_HOPS = 8
 _SHARE_FLOOR = 0.03  # Keeps the logarithm of a class that no neighbour has finite.
 _TINY = np.float32(1e-12)
 
 
 @dataclass(frozen=True, eq=False)
-class Known:
+class KnownLabels:
     """The nodes with a label. `values` has a column for each class, or one for a number."""
 
     nodes: np.ndarray
@@ -27,7 +39,9 @@ class Known:
     unit: float  # A number's features are in this unit, so that they fit in 32 bits.
 
     @classmethod
-    def in_folds(cls, nodes: np.ndarray, values: np.ndarray, rng: np.random.Generator) -> "Known":
+    def in_folds(
+        cls, nodes: np.ndarray, values: np.ndarray, rng: np.random.Generator
+    ) -> "KnownLabels":
         """Dealt into random folds, with each class spread evenly over them."""
         order = np.lexsort((rng.random(len(nodes)), values.argmax(axis=1)))
         fold = np.empty(len(nodes), np.int64)
@@ -39,58 +53,54 @@ class Known:
     def is_number(self) -> bool:
         return self.values.shape[1] == 1
 
-    def take(self, rows: np.ndarray) -> "Known":
-        return Known(self.nodes[rows], self.values[rows], self.fold[rows], self.unit)
+    def take(self, rows: np.ndarray) -> "KnownLabels":
+        return KnownLabels(self.nodes[rows], self.values[rows], self.fold[rows], self.unit)
 
 
 class Features(NamedTuple):
-    plain: np.ndarray  # nodes x columns, NaN for a gap
+    columns: np.ndarray  # nodes x columns, NaN for a gap
     votes: np.ndarray  # nodes x sources x classes: how much each source favours each class
 
     def take(self, rows: np.ndarray) -> "Features":
-        return Features(self.plain[rows], self.votes[rows])
+        return Features(self.columns[rows], self.votes[rows])
 
     def flat(self) -> np.ndarray:
         nodes, sources, classes = self.votes.shape
-        return np.hstack([self.plain, self.votes.reshape(nodes, sources * classes)])
-
-    @classmethod
-    def join(cls, parts: Sequence["Features"]) -> "Features":
-        return cls(*map(np.concatenate, zip(*parts, strict=True)))
+        return np.hstack([self.columns, self.votes.reshape(nodes, sources * classes)])
 
 
-class Evidence:
-    """What the labels of `given` say about every other node."""
+class LabelFeatures:
+    """Every node's features, when only the labels of `given` are known."""
 
-    def __init__(self, inputs: Inputs, given: Known):
+    def __init__(self, inputs: Inputs, given: KnownLabels):
         self._inputs, self._is_number = inputs, given.is_number
         self._prior = given.values.sum(axis=0) / max(len(given.nodes), 1)
-        surprise = ((given.values - self._prior) / given.unit).astype(np.float32)
-        self._scores = dict(_attribute_scores(inputs, given.nodes, surprise))
+        centred = ((given.values - self._prior) / given.unit).astype(np.float32)
+        self._scores = dict(_attribute_scores(inputs, given.nodes, centred))
         self._reached = {}
         if "labels" in inputs.groups:
-            self._reached = dict(_spread(inputs.walks, given.nodes, surprise))
+            self._reached = dict(_spread(inputs.propagation, given.nodes, centred))
 
     def at(self, nodes: np.ndarray) -> Features:
-        plain = [values[nodes] for values in self._inputs.plain.values()]
+        columns = [values[nodes] for values in self._inputs.columns.values()]
         votes = [scores[nodes] for scores in self._scores.values()]
         for reached in self._reached.values():
             sums, mass = np.hsplit(reached[nodes], [-1])
             excess = sums / (mass + _TINY)
-            plain.append(np.sqrt(mass[:, 0]))
+            columns.append(np.sqrt(mass[:, 0]))
             votes += [self._lift(excess), excess * np.sqrt(mass)]
         n, classes = len(nodes), len(self._prior)
         return Features(
-            np.stack(plain, axis=1) if plain else np.empty((n, 0), np.float32),
+            np.stack(columns, axis=1) if columns else np.empty((n, 0), np.float32),
             np.stack(votes, axis=1) if votes else np.empty((n, 0, classes), np.float32),
         )
 
     def names(self, classes: Sequence[str] = ()) -> list[str]:
         """The columns of `Features.flat`; without `classes`, one name for each source of votes."""
-        plain = [*self._inputs.plain, *(f"{name}_reach" for name in self._reached)]
+        columns = [*self._inputs.columns, *(f"{name}_reach" for name in self._reached)]
         parts = [f"{name}_{part}" for name in self._reached for part in ("lift", "vote")]
         endings = [f"_{name}" for name in classes] or [""]
-        return plain + [name + ending for name in (*self._scores, *parts) for ending in endings]
+        return columns + [name + ending for name in (*self._scores, *parts) for ending in endings]
 
     def _lift(self, excess: np.ndarray) -> np.ndarray:
         """How far a class's share, or the mean, is above that of all the known nodes."""
@@ -98,7 +108,7 @@ class Evidence:
 
 
 def out_of_fold(
-    inputs: Inputs, known: Known, wanted: Known, held_out: Sequence[int], runner: Runner
+    inputs: Inputs, known: KnownLabels, wanted: KnownLabels, held_out: Sequence[int], runner: Runner
 ) -> dict[int | None, Features]:
     """The features of the `wanted` nodes, each from the labels outside its own fold.
 
@@ -108,47 +118,48 @@ def out_of_fold(
     folds = np.unique(wanted.fold).tolist()
     views: list[int | None] = [None, *held_out]
     # Hiding folds a and b serves a's nodes while b is held out, and the reverse.
-    hidden = sorted({_hidden(fold, view) for fold in folds for view in views})
+    hidden = sorted({_hidden_folds(fold, view) for fold in folds for view in views})
     shared = (inputs, known, wanted)
-    parts = dict(zip(hidden, runner.map(_hiding, shared, hidden, "Features"), strict=True))
-    order = np.argsort(np.argsort(wanted.fold, kind="stable"))
-    return {
-        view: Features.join([parts[_hidden(fold, view)][fold] for fold in folds]).take(order)
-        for view in views
-    }
+    results = runner.map(_features_without, shared, hidden, "Features")
+    parts = dict(zip(hidden, results, strict=True))
+    order, found = np.argsort(np.argsort(wanted.fold, kind="stable")), {}
+    for view in views:
+        by_fold = [parts[_hidden_folds(fold, view)][fold] for fold in folds]
+        found[view] = Features(*map(np.concatenate, zip(*by_fold, strict=True))).take(order)
+    return found
 
 
-def _hidden(fold: int, view: int | None) -> tuple[int, ...]:
+def _hidden_folds(fold: int, view: int | None) -> tuple[int, ...]:
     return (fold,) if view is None else tuple(sorted({fold, view}))
 
 
-def _hiding(
-    inputs: Inputs, known: Known, wanted: Known, folds: tuple[int, ...]
+def _features_without(
+    inputs: Inputs, known: KnownLabels, wanted: KnownLabels, folds: tuple[int, ...]
 ) -> dict[int, Features]:
-    evidence = Evidence(inputs, known.take(~np.isin(known.fold, folds)))
-    return {fold: evidence.at(wanted.nodes[wanted.fold == fold]) for fold in folds}
+    label_features = LabelFeatures(inputs, known.take(~np.isin(known.fold, folds)))
+    return {fold: label_features.at(wanted.nodes[wanted.fold == fold]) for fold in folds}
 
 
 def _spread(
-    walks: Walks, nodes: np.ndarray, values: np.ndarray
+    propagation: Propagation, nodes: np.ndarray, values: np.ndarray
 ) -> Iterator[tuple[str, np.ndarray]]:
     """Sums of the labels at several distances. A last column sums 1 for each label."""
-    seeds = np.zeros((walks.links.n, values.shape[1] + 1), np.float32)
+    seeds = np.zeros((propagation.links.n, values.shape[1] + 1), np.float32)
     seeds[nodes, :-1], seeds[nodes, -1] = values, 1
-    for side, step in walks.directed_steps.items():
+    for side, step in propagation.directed_steps.items():
         yield f"labels_{side}", step @ seeds
-    yield "labels_hop1", (anchored := walks.step @ seeds)
-    yield "labels_hop2", (wave := walks.step @ anchored)
-    far = np.zeros_like(seeds)
-    for _ in range(2, _FAR_HOPS):
-        wave = walks.step @ wave
-        far += wave
-    yield "labels_far", far
+    yield "labels_hop1", (propagated := propagation.step @ seeds)
+    yield "labels_hop2", (reached := propagation.step @ propagated)
+    distant = np.zeros_like(seeds)
+    for _ in range(2, _MOST_HOPS):
+        reached = propagation.step @ reached
+        distant += reached
+    yield f"labels_hop3to{_MOST_HOPS}", distant
     # Here a known node passes on its own label only, as in label propagation.
     unknown = 1 - seeds[:, -1:]
-    for _ in range(1, _ANCHORED_HOPS):
-        anchored = walks.step @ (anchored * unknown + seeds)
-    yield "labels_anchored", anchored
+    for _ in range(1, _PROPAGATION_HOPS):
+        propagated = propagation.step @ (propagated * unknown + seeds)
+    yield "labels_propagated", propagated
 
 
 def _attribute_scores(
@@ -160,7 +171,7 @@ def _attribute_scores(
         if "attributes" in inputs.groups:
             yield f"{block.name}_score", own
         if "neighbors" in inputs.groups:
-            mean = inputs.walks.mean
+            mean = inputs.propagation.mean
             yield f"{block.name}_hop1_score", (near := mean @ own)
             yield f"{block.name}_hop2_score", mean @ near
             # What matters in a neighbour may differ from what matters in the node itself.
@@ -176,20 +187,14 @@ def _ridge(table: Any, targets: np.ndarray, penalty: int, steps: int, mix: Any =
 
     That product is never formed. All the targets advance at once, which scipy's solvers cannot do.
     """
-
-    def forward(weights: np.ndarray) -> np.ndarray:
-        return table @ weights if mix is None else mix @ (table @ weights)
-
-    def backward(errors: np.ndarray) -> np.ndarray:
-        return table.T @ (errors if mix is None else mix.T @ errors)
-
-    usage = np.ones(table.shape[0], np.float32) if mix is None else (mix**2).sum(axis=0)
-    diagonal = (usage @ table**2 + penalty)[:, None]
-    residual = backward(targets)
+    mix = sp.eye_array(len(targets), dtype=np.float32, format="csr") if mix is None else mix
+    diagonal = ((mix**2).sum(axis=0) @ table**2 + penalty)[:, None]
+    residual = table.T @ (mix.T @ targets)
     weights, direction = np.zeros_like(residual), residual / diagonal
     size = (residual * direction).sum(axis=0)
     for _ in range(steps):
-        change = backward(forward(direction)) + penalty * direction
+        predicted = mix @ (table @ direction)
+        change = table.T @ (mix.T @ predicted) + penalty * direction
         rate = size / ((direction * change).sum(axis=0) + _TINY)
         weights += rate * direction
         residual -= rate * change

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 from neolink import NeolinkError
-from neolink.report import report_nodes, sample
+from neolink.report import report_nodes, shown_nodes
 from tests.report.examples import HOSTILE, full_report, graph_of, report_of
 
 
@@ -80,13 +80,15 @@ def test_the_same_graph_in_another_order_gives_the_same_page():
 
 
 def test_only_sampled_nodes_that_get_lists_are_asked_for(monkeypatch):
-    monkeypatch.setattr(sample, "MOST_SEARCHABLE", 2)
+    monkeypatch.setattr(shown_nodes, "MOST_SEARCHABLE", 2)
     graph = graph_of([("a", "x"), ("b", "x"), ("b", "y")], bipartite=True)
     assert report_nodes(graph).tolist() == [("source", "b")]
 
 
 def test_a_large_graph_with_the_longest_names_stays_under_10_mb(tmp_path, monkeypatch):
-    monkeypatch.setattr(sample, "MOST_DRAWN", 50)  # Quicker; the names are what fills the file.
+    monkeypatch.setattr(
+        shown_nodes, "MOST_DRAWN", 50
+    )  # Quicker; the names are what fills the file.
     n = 30_000
     nodes = pd.DataFrame({"name": ["<" * 500] * n})
     graph = graph_of(np.random.default_rng(0).integers(0, n, (5 * n, 2)), nodes=nodes)
@@ -102,6 +104,9 @@ def test_a_large_graph_with_the_longest_names_stays_under_10_mb(tmp_path, monkey
         ({"caption": "name"}, "no node property 'name'"),
         ({"clusters": pd.Series([0], index=["z"])}, "by the graph's keys"),
         ({"suggestions": pd.DataFrame({"source": [1], "target": [9], "score": [1]})}, "not in the"),
+        ({"suggestions": [(1, 2)]}, "suggestions must be a pandas DataFrame"),
+        ({"evaluation": {"ndcg": 1}}, "evaluation must be a pandas DataFrame"),
+        ({"calibration": [0.5]}, "calibration must be a pandas DataFrame"),
     ],
 )
 def test_tables_that_do_not_fit_the_graph_are_refused(options, cause):

@@ -1,15 +1,18 @@
-"""What sets each cluster apart, in plain words."""
+"""What sets each cluster apart, as a sentence.
+
+A trait's strength is (the cluster's mean - the overall mean) / the overall standard deviation, so
+that numbers, categories and words compete on one scale. The three strongest are named.
+"""
 
 from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 import scipy.sparse as sp
 
 from neolink.graph.attribute_encoding import Block
 from neolink.graph.links import Links
-from neolink.nodes.inputs import Inputs
+from neolink.nodes.feature_groups import Inputs
 
 _MOST_TRAITS = 3
 _MOST_TERMS = 3
@@ -22,19 +25,15 @@ class _Trait(NamedTuple):
     words: str
 
 
-def describe(
-    inputs: Inputs, attributes: pd.DataFrame, nodes: np.ndarray, cluster: np.ndarray
-) -> list[str]:
+def describe(inputs: Inputs, nodes: np.ndarray, cluster: np.ndarray) -> list[str]:
     """A sentence for each of the clusters 0, 1, ... that `cluster` assigns to `nodes`."""
     inside = np.flatnonzero(cluster >= 0)
     shape = (cluster.max() + 1, len(nodes))
     members = sp.csr_array((np.ones(len(inside)), (cluster[inside], inside)), shape=shape)
-    columns = {str(name): name for name in attributes.columns}
     traits: list[_Trait] = []
     for block in inputs.blocks:
         if block.kind == "number":
-            dated = _holds_dates(attributes[columns[block.name]])
-            traits += _number_traits(block.name, block.values[nodes, 0], members, dated)
+            traits += _number_traits(block.name, block.values[nodes, 0], members, block.dated)
         elif block.kind != "embedding":
             traits += _term_traits(block, nodes, members)
     for name, values in inputs.centralities.items():
@@ -45,14 +44,9 @@ def describe(
     for trait in sorted(traits, key=lambda trait: -trait.strength):
         if len(phrases[trait.cluster]) < _MOST_TRAITS:
             phrases[trait.cluster].append(trait.words)
-    for number, words in _link_phrases(inputs.walks.links, nodes, cluster):
+    for number, words in _link_phrases(inputs.propagation.links, nodes, cluster):
         phrases[number].append(words)
     return ["; ".join(found) or "near the average in every column" for found in phrases]
-
-
-def _holds_dates(column: pd.Series) -> bool:
-    first = column.dropna().iloc[0]
-    return not pd.api.types.is_number(first) and not isinstance(first, pd.Timedelta)
 
 
 def _number_traits(

@@ -1,13 +1,11 @@
 """The picture of the graph: size by a centrality, colour by cluster, suggestions dashed."""
 
-from typing import NamedTuple
-
 import numpy as np
 
-from neolink.report.layout import arrange
-from neolink.report.markup import INK, MUTED, Markup, Picture, picture, readable, shorten, tag
-from neolink.report.sample import strongest_ties
-from neolink.report.scene import Scene
+from neolink.report.disc_layout import arrange
+from neolink.report.html_tags import INK, MUTED, Markup, Picture, picture, readable, shorten, tag
+from neolink.report.report_tables import ReportTables
+from neolink.report.shown_nodes import strongest_ties
 
 WIDTH, HEIGHT = 860, 660
 _MARGIN = 34
@@ -18,19 +16,15 @@ _FIRST_LABELS_WIDTH = 3_200  # of all together, in pixels
 _ZOOMS = (1, 2, 4, 8)
 
 
-class Drawing(NamedTuple):
-    picture: Picture
-    summary: str  # what is drawn, and what is left out
-
-
-def draw_graph(scene: Scene) -> Drawing:
-    drawn = scene.sample.drawn
-    ties, n_links = strongest_ties(scene.graph.links, drawn)
-    points, radii = _place(scene, ties)
-    suggested = _best_suggestions(scene)
-    colours = scene.colours(drawn)
+def draw_graph(tables: ReportTables) -> tuple[Picture, str]:
+    """The picture, and a few sentences on what it shows and leaves out."""
+    drawn = tables.shown.drawn
+    ties, n_links = strongest_ties(tables.graph.links, drawn)
+    points, radii = _place(tables, ties)
+    suggested = _best_suggestions(tables)
+    colours = tables.colours(drawn)
     layers = [
-        _links(points, ties, scene.cluster[drawn], colours),
+        _links(points, ties, tables.cluster[drawn], colours),
         _lines(
             points,
             suggested,
@@ -40,20 +34,20 @@ def draw_graph(scene: Scene) -> Drawing:
             class_="suggested",
         ),
         tag("g", class_="focus"),
-        _nodes(points, radii, colours, scene.are_items(drawn)),
-        _labels(points, radii, scene.names(drawn), scene.cluster[drawn]),
+        _nodes(points, radii, colours, tables.are_items(drawn)),
+        _labels(points, radii, tables.names(drawn), tables.cluster[drawn]),
     ]
-    summary = _summary(scene, int(ties.sum()) // 2, n_links, len(suggested))
-    return Drawing(picture(WIDTH, HEIGHT, summary, *layers), summary)
+    summary = _summary(tables, int(ties.sum()) // 2, n_links, len(suggested))
+    return picture(WIDTH, HEIGHT, summary, *layers), summary
 
 
-def _place(scene: Scene, ties: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _place(tables: ReportTables, ties: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Centres and radii in pixels. A node's area grows with its centrality."""
-    drawn = scene.sample.drawn
-    values = np.nan_to_num(scene.measures[scene.size].to_numpy()[drawn], posinf=0, neginf=0)
+    drawn = tables.shown.drawn
+    values = np.nan_to_num(tables.measures[tables.size].to_numpy()[drawn], posinf=0, neginf=0)
     values = values - values.min()
     radii = 0.24 + 0.7 * np.sqrt(values / (values.max() or 1))
-    points = arrange(ties, scene.cluster[drawn], radii + 0.22, WIDTH / HEIGHT)
+    points = arrange(ties, tables.cluster[drawn], radii + 0.22, WIDTH / HEIGHT)
     low = complex((points.real - radii).min(), (points.imag - radii).min())
     span = complex((points.real + radii).max(), (points.imag + radii).max()) - low
     scale = min((WIDTH - 2 * _MARGIN) / span.real, (HEIGHT - 2 * _MARGIN) / span.imag, 120)
@@ -61,11 +55,11 @@ def _place(scene: Scene, ties: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return centred, radii * min(scale, 8 + scale / 3, 19)
 
 
-def _best_suggestions(scene: Scene) -> np.ndarray:
+def _best_suggestions(tables: ReportTables) -> np.ndarray:
     """Pairs of places among the drawn nodes: the best, but not all to one hub."""
-    place = np.full(scene.graph.n_nodes, -1)
-    place[scene.sample.drawn] = np.arange(len(scene.sample.drawn))
-    lists = scene.suggestions
+    place = np.full(tables.graph.n_nodes, -1)
+    place[tables.shown.drawn] = np.arange(len(tables.shown.drawn))
+    lists = tables.suggestions
     lists = lists[(place[lists["source"]] >= 0) & (place[lists["target"]] >= 0)]
     best = lists.sort_values("score", ascending=False, kind="stable")
     best = best.drop_duplicates("source").drop_duplicates("target")
@@ -146,30 +140,28 @@ def _least_zooms(
     zooms = np.full(len(x), 2 * _ZOOMS[-1])
     for zoom in _ZOOMS:
         top = y * zoom - radii
-        air = 14 if zoom == 1 and len(x) > 2 * _FIRST_LABELS else 3
+        padding = 14 if zoom == 1 and len(x) > 2 * _FIRST_LABELS else 3
         for node in order[zooms[order] > zoom]:
             shown = zooms <= zoom
-            if (
-                max(shown.sum() / _FIRST_LABELS, 2 * half_widths[shown].sum() / _FIRST_LABELS_WIDTH)
-                >= zoom**2
-            ):
+            width = 2 * half_widths[shown].sum()
+            if max(shown.sum() / _FIRST_LABELS, width / _FIRST_LABELS_WIDTH) >= zoom**2:
                 break
-            beside = abs(x - x[node]) * zoom < half_widths + half_widths[node] + air
-            if not (shown & beside & (abs(top - top[node]) < _FONT + air)).any():
+            beside = abs(x - x[node]) * zoom < half_widths + half_widths[node] + padding
+            if not (shown & beside & (abs(top - top[node]) < _FONT + padding)).any():
                 zooms[node] = zoom
     return zooms
 
 
-def _summary(scene: Scene, n_ties: int, n_links: int, n_suggested: int) -> str:
-    graph, n_drawn = scene.graph, len(scene.sample.drawn)
+def _summary(tables: ReportTables, n_ties: int, n_links: int, n_suggested: int) -> str:
+    graph, n_drawn = tables.graph, len(tables.shown.drawn)
     nodes = f"All {n_drawn:,} nodes"
     if n_drawn < graph.n_nodes:
         nodes = f"A sample: {n_drawn:,} of the best-connected of {graph.n_nodes:,} nodes"
     links = f"the {n_links:,} links among them"
     if n_ties < n_links:
         links = f"each one's strongest ties ({n_ties:,} of {links})"
-    sentences = [f"{nodes}, with {links}.", f"Size shows {readable(scene.size)}."]
-    if len(scene.cluster_names):
+    sentences = [f"{nodes}, with {links}.", f"Size shows {readable(tables.size)}."]
+    if len(tables.cluster_names):
         sentences.append("Colour shows the cluster.")
     if graph.bipartite:
         sentences.append("Users are round and items square.")

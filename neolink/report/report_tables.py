@@ -1,64 +1,52 @@
 """The user's tables, checked and lined up with the graph's node numbers."""
 
-from dataclasses import dataclass
-
 import numpy as np
 import pandas as pd
 
+from neolink.checks import check_frame
 from neolink.errors import InputError, unknown_name
 from neolink.graph import Graph
+from neolink.graph.arguments import links_of
 from neolink.graph.keys import column
-from neolink.report.markup import ACCENT, FAINT, shorten
-from neolink.report.sample import Sample, choose
+from neolink.report.html_tags import ACCENT, FAINT, shorten
+from neolink.report.shown_nodes import choose_nodes
 
 COLOURS = (
     *("#3b75d1", "#f08a24", "#2fa66a", "#d9485f", "#8e63ce", "#19a7b8"),
     *("#c9a60a", "#e377c2", "#8c5a3c", "#86b817", "#27408b", "#f4a08c"),
 )
-LONGEST_LIST = 10
+_LONGEST_LIST = 10
 _LONGEST_NAME = 60
 
 
-@dataclass(frozen=True, eq=False)
-class Scene:
-    graph: Graph
-    sample: Sample
-    measures: pd.DataFrame  # one row for each node number
-    size: str
-    cluster: np.ndarray  # from 0, by falling number of drawn nodes; -1 for none
-    cluster_names: pd.Index
-    suggestions: pd.DataFrame  # of searchable nodes, with node numbers, by source and rank
-    captions: pd.Series | None
+class ReportTables:
+    """`measures` and `cluster` have a row for each node. Clusters count from 0, by falling number
+    of drawn nodes, and -1 is none. `suggestions` are those of searchable nodes, by source and rank.
+    """
 
-    @classmethod
-    def of(
-        cls,
+    def __init__(
+        self,
         graph: Graph,
         centralities: pd.DataFrame,
         size: str | None,
         clusters: pd.Series | None,
         suggestions: pd.DataFrame | None,
         caption: str | None,
-    ) -> "Scene":
-        if graph.n_nodes == 0:
+    ):
+        if links_of(graph).n == 0:
             raise InputError("The graph has no nodes to show.")
-        measures = _by_node(centralities.select_dtypes("number"), graph, "centralities")
+        numbers = check_frame("centralities", centralities).select_dtypes("number")
+        self.measures = measures = _by_node(numbers, graph, "centralities").astype(float)
         if size is None:
             size = "pagerank" if "pagerank" in measures else next(iter(measures), "pagerank")
         if size not in measures:
             raise unknown_name("centrality", size, measures.columns)
         if caption is not None and caption not in graph.nodes:
             raise unknown_name("node property", caption, graph.nodes.columns)
-        sample = choose(graph.links)
-        return cls(
-            graph,
-            sample,
-            measures.astype(float),
-            size,
-            *_number_clusters(clusters, graph, sample.drawn),
-            _lists(suggestions, graph, sample.searchable),
-            None if caption is None else column(graph.nodes, caption),
-        )
+        self.graph, self.size, self.shown = graph, size, choose_nodes(graph.links)
+        self.cluster, self.cluster_names = _number_clusters(clusters, graph, self.shown.drawn)
+        self.suggestions = _lists(suggestions, graph, self.shown.searchable)
+        self.captions = None if caption is None else column(graph.nodes, caption)
 
     def keys(self, nodes: np.ndarray) -> list[str]:
         keys = self.graph.keys.index[nodes].get_level_values(-1)
@@ -106,12 +94,11 @@ def _number_clusters(
 def _lists(suggestions: pd.DataFrame | None, graph: Graph, searchable: np.ndarray) -> pd.DataFrame:
     if suggestions is None:
         suggestions = pd.DataFrame(columns=["source", "target", "score"])
-    source, target = graph.keys.pair_rows(suggestions)
+    source, target = graph.keys.pair_rows(check_frame("suggestions", suggestions))
     score = column(suggestions, "score").astype(float)
     lists = suggestions.assign(source=source, target=target, score=score)
-    lists = lists[np.isin(source, searchable) & graph.rules.sees(source, target)].reset_index(
-        drop=True
-    )
+    shown = np.isin(source, searchable) & graph.rules.sees(source, target)
+    lists = lists[shown].reset_index(drop=True)
     by = ["source", "rank" if "rank" in lists else "score"]
     lists = lists.sort_values(by, ascending=[True, "rank" in lists], kind="stable")
-    return lists.groupby("source").head(LONGEST_LIST)
+    return lists.groupby("source").head(_LONGEST_LIST)

@@ -10,11 +10,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from neolink.graph.link_lookup import are_linked
 from neolink.graph.links import Links
-from neolink.report.markup import Markup, number, readable, shorten
-from neolink.report.scene import Scene
+from neolink.report.html_tags import Markup, number, readable, shorten
+from neolink.report.report_tables import ReportTables
 
-REASONS = ("common_neighbors", "paths", "jaccard", "adamic_adar")
+_REASONS = ("common_neighbors", "paths", "jaccard", "adamic_adar")
 _MOST_BYTES = 8_000_000
 _NEIGHBOURS_SHOWN = 14
 _NEIGHBOURS_TRIED = 256
@@ -22,28 +23,28 @@ _MOST_MEASURES = 8
 _OUT, _IN = 1, 2
 
 
-def search_data(scene: Scene) -> tuple[Markup, int]:
+def search_data(tables: ReportTables) -> tuple[Markup, int]:
     """JSON that is safe inside a script element, and the number of nodes that can be looked up."""
-    searchable = scene.sample.searchable
-    entries = _entries(scene)
+    searchable = tables.shown.searchable
+    entries = _entries(tables)
     count = len(searchable)
     while True:
-        data = _gather(scene, searchable[:count], entries[:count])
+        data = _gather(tables, searchable[:count], entries[:count])
         text = json.dumps(data, ensure_ascii=False, separators=(",", ":")).replace("<", r"\u003c")
         if (size := len(text.encode())) <= _MOST_BYTES:
             return Markup(text), count
         count = int(count * 0.9 * _MOST_BYTES / size)
 
 
-def _entries(scene: Scene) -> list[dict[str, Any]]:
-    links, lists = scene.graph.links, scene.suggestions
+def _entries(tables: ReportTables) -> list[dict[str, Any]]:
+    links, lists = tables.graph.links, tables.suggestions
     degrees = links.both.degrees
     source, target = lists["source"].to_numpy(), lists["target"].to_numpy()
     details = _details(lists)
     entries = []
-    for node in scene.sample.searchable:
+    for node in tables.shown.searchable:
         start, stop = np.searchsorted(source, [node, node + 1])
-        seen = scene.graph.rules.seen_by(node, links.both.neighbors(node))
+        seen = tables.graph.rules.seen_by(node, links.both.neighbors(node))
         neighbours, through = _neighbourhood(links, degrees, seen, target[start:stop])
         entry = {"degree": len(seen), "neighbours": neighbours}
         entry |= {"suggested": target[start:stop], "through": through, "why": details[start:stop]}
@@ -56,8 +57,8 @@ def _entries(scene: Scene) -> list[dict[str, Any]]:
 
 
 def _details(lists: pd.DataFrame) -> list[list[Any]]:
-    """For each suggestion: its score, its basis, then `REASONS`, with null for what is unknown."""
-    numbers = lists.reindex(columns=["score", *REASONS]).astype(float).to_numpy().tolist()
+    """For each suggestion: its score, its basis, then `_REASONS`, with null for what is unknown."""
+    numbers = lists.reindex(columns=["score", *_REASONS]).astype(float).to_numpy().tolist()
     bases = lists["basis"].tolist() if "basis" in lists else ["links"] * len(lists)
     rounded = ([_short(value) for value in row] for row in numbers)
     return [
@@ -77,31 +78,31 @@ def _neighbourhood(
     """The neighbours that lead to the most suggestions, and for each suggestion a bit mask of
     those that it is linked to."""
     neighbours = neighbours[np.argsort(-degrees[neighbours], kind="stable")[:_NEIGHBOURS_TRIED]]
-    linked = np.zeros((len(suggested), len(neighbours)), bool)
-    for row, target in zip(linked, suggested, strict=True):
-        if len(theirs := links.both.neighbors(target)):
-            row[:] = theirs.take(theirs.searchsorted(neighbours), mode="clip") == neighbours
+    pairs = np.repeat(suggested, len(neighbours)), np.tile(neighbours, len(suggested))
+    linked = are_linked(*pairs, links.both).reshape(len(suggested), len(neighbours))
     # Each suggestion has one vote to share, so that one with few mutual neighbours shows them.
     votes = (linked / np.maximum(linked.sum(axis=1, keepdims=True), 1)).sum(axis=0)
     shown = np.argsort(-votes, kind="stable")[:_NEIGHBOURS_SHOWN]
     return neighbours[shown], (linked[:, shown] @ (1 << np.arange(len(shown)))).tolist()
 
 
-def _gather(scene: Scene, searchable: np.ndarray, entries: list[dict[str, Any]]) -> dict[str, Any]:
+def _gather(
+    tables: ReportTables, searchable: np.ndarray, entries: list[dict[str, Any]]
+) -> dict[str, Any]:
     """Number the nodes for the page: the drawn, the other searchable, then those only mentioned."""
     mentioned = [entry[part] for entry in entries for part in ("neighbours", "suggested")]
-    nodes = pd.unique(np.concatenate([scene.sample.drawn, searchable, *mentioned]).astype(int))
-    place = np.zeros(scene.graph.n_nodes, int)
+    nodes = pd.unique(np.concatenate([tables.shown.drawn, searchable, *mentioned]).astype(int))
+    place = np.zeros(tables.graph.n_nodes, int)
     place[nodes] = np.arange(len(nodes))
-    measures = scene.measures.iloc[searchable, :_MOST_MEASURES]
-    colour, colours = pd.factorize(np.array(scene.colours(nodes)))
+    measures = tables.measures.iloc[searchable, :_MOST_MEASURES]
+    colour, colours = pd.factorize(np.array(tables.colours(nodes)))
     return {
-        "names": scene.names(nodes),
-        "keys": scene.keys(searchable),
-        "kinds": _kinds(scene, searchable),
+        "names": tables.names(nodes),
+        "keys": tables.keys(searchable),
+        "kinds": _kinds(tables, searchable),
         "colours": colours.tolist(),
         "colour": colour.tolist(),
-        "isItem": scene.are_items(nodes).astype(int).tolist(),
+        "isItem": tables.are_items(nodes).astype(int).tolist(),
         "measures": [readable(name) for name in measures],
         "entries": [
             entry
@@ -112,9 +113,9 @@ def _gather(scene: Scene, searchable: np.ndarray, entries: list[dict[str, Any]])
     }
 
 
-def _kinds(scene: Scene, nodes: np.ndarray) -> list[str]:
+def _kinds(tables: ReportTables, nodes: np.ndarray) -> list[str]:
     """What tells a node from another with its key: its label, or its side."""
-    index = scene.graph.keys.index
+    index = tables.graph.keys.index
     if index.nlevels == 1:
         return [""] * len(nodes)
     sides = {"source": "user", "target": "item"}

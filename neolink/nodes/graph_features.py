@@ -12,10 +12,10 @@ from neolink.errors import InputError, unknown_name
 from neolink.graph import Graph
 from neolink.graph.arguments import links_of
 from neolink.graph.keys import column
-from neolink.nodes.evidence import Evidence, Known, out_of_fold
-from neolink.nodes.inputs import PREFIX, SUPERVISED_GROUPS, Inputs, chosen_columns, chosen_groups
-from neolink.nodes.points import condensed
-from neolink.nodes.targets import Classes, is_known, quantities
+from neolink.nodes.cluster_space import condensed
+from neolink.nodes.feature_groups import PREFIX, SUPERVISED_GROUPS, FeatureChoice, Inputs, seeded
+from neolink.nodes.label_features import KnownLabels, LabelFeatures, out_of_fold
+from neolink.nodes.target_values import Classes, is_known, quantities
 from neolink.runtime.blas_threads import one_blas_thread
 from neolink.runtime.runner import Runner
 
@@ -62,15 +62,15 @@ class GraphFeatures(TransformerMixin, BaseEstimator):
 
     def __sklearn_clone__(self) -> "GraphFeatures":
         """A graph is immutable, so clones share it, and with it the centralities."""
-        twin = type(self)(**self.get_params(deep=False))
+        copy = type(self)(**self.get_params(deep=False))
         output = getattr(self, "_sklearn_output_config", {})
-        return twin.set_output(**output)
+        return copy.set_output(**output)
 
     def fit(self, X: Any, y: Any = None) -> "GraphFeatures":
         links_of(self.graph)
         if self.task not in _TASKS:
             raise unknown_name("task", self.task, _TASKS)
-        runner, rng = Runner(self.n_jobs), np.random.default_rng(self.random_state)
+        runner, rng = Runner(self.n_jobs), seeded(self.random_state)
         nodes, rest = self._split(X)
         inputs = self._inputs(rest, getattr(y, "name", None), runner)
         with one_blas_thread:
@@ -119,15 +119,17 @@ class GraphFeatures(TransformerMixin, BaseEstimator):
         return self.graph.keys.rows(keys, labels=labels), rows
 
     def _inputs(self, rows: pd.DataFrame, target: Any, runner: Runner) -> Inputs:
-        columns = chosen_columns(self.graph, self.columns, self.prefix, target)
+        choice = FeatureChoice(self.features, self.columns, self.measures, self.prefix)
         if self.columns is None:
-            columns = [name for name in columns if name in rows.columns]
-        groups = chosen_groups(self.features, SUPERVISED_GROUPS)
-        return Inputs.of(self.graph, groups, columns, self.measures, runner)
+            shared = [
+                name for name in choice.attributes(self.graph, target) if name in rows.columns
+            ]
+            choice = choice._replace(columns=shared)
+        return Inputs.of(self.graph, choice, SUPERVISED_GROUPS, runner, target)
 
     def _known(
         self, nodes: np.ndarray, y: Any, rng: np.random.Generator
-    ) -> tuple[Known, list[str]]:
+    ) -> tuple[KnownLabels, list[str]]:
         if np.ndim(y) != 1 or len(y) != len(nodes):
             raise InputError(f"y must hold one value for each of the {len(nodes):,} rows.")
         given = pd.Series(y).rename("y")
@@ -142,7 +144,7 @@ class GraphFeatures(TransformerMixin, BaseEstimator):
             values, names = classes.one_hot[:, order], np.array(classes.names)[order].tolist()
         # The rows of one node share a fold, or each would see the others' labels.
         by_node = pd.DataFrame(values).groupby(nodes).mean()
-        return Known.in_folds(by_node.index.to_numpy(), by_node.to_numpy(), rng), names
+        return KnownLabels.in_folds(by_node.index.to_numpy(), by_node.to_numpy(), rng), names
 
 
 def _looks_like_quantity(given: pd.Series) -> bool:
@@ -152,22 +154,22 @@ def _looks_like_quantity(given: pd.Series) -> bool:
 
 
 def _labelled(
-    inputs: Inputs, known: Known, classes: list[str], runner: Runner
+    inputs: Inputs, known: KnownLabels, classes: list[str], runner: Runner
 ) -> tuple[list[str], np.ndarray]:
-    evidence = Evidence(inputs, known)
-    values = evidence.at(np.arange(inputs.walks.links.n)).flat()
+    label_features = LabelFeatures(inputs, known)
+    values = label_features.at(np.arange(inputs.propagation.links.n)).flat()
     values[known.nodes] = out_of_fold(inputs, known, known, [], runner)[None].flat()
-    return evidence.names(classes), values
+    return label_features.names(classes), values
 
 
 def _unlabelled(inputs: Inputs, rng: np.random.Generator) -> tuple[list[str], np.ndarray]:
-    found = dict(inputs.plain)
+    found = dict(inputs.columns)
     for block in inputs.wide:
         axes = condensed(block, rng)
         views = {"": axes} if "attributes" in inputs.groups else {}
         if "neighbors" in inputs.groups:
-            views["_hop1"], views["_hop2"] = inputs.walks.means(axes)
+            views["_hop1"], views["_hop2"] = inputs.propagation.means(axes)
         for ending, values in views.items():
             found |= {f"{block.name}_axis{i}{ending}": axis for i, axis in enumerate(values.T)}
-    table = pd.DataFrame(found, index=range(inputs.walks.links.n))
+    table = pd.DataFrame(found, index=range(inputs.propagation.links.n))
     return list(found), table.to_numpy(np.float32, copy=True)

@@ -15,18 +15,18 @@ _MOST_LINKS_DRAWN = 1_500
 _TIES_FOR_EACH_NODE = 3
 
 
-class Sample(NamedTuple):
+class ShownNodes(NamedTuple):
     drawn: np.ndarray
     searchable: np.ndarray  # begins with the drawn nodes
 
 
 def report_nodes(graph: Graph) -> pd.Index:
     """The keys whose lists the report can show: pass them to `suggest` as `sources`."""
-    rows = np.sort(choose(graph.links).searchable)
+    rows = np.sort(choose_nodes(graph.links).searchable)
     return graph.keys.index[rows[graph.rules.sources[rows]]]
 
 
-def choose(links: Links) -> Sample:
+def choose_nodes(links: Links) -> ShownNodes:
     """The best-connected nodes. The drawn ones grow along links, so that they hang together."""
     order = _by_connections(links)
     chosen, reached = np.zeros(links.n, bool), np.zeros(links.n, bool)
@@ -36,7 +36,7 @@ def choose(links: Links) -> Sample:
         for node in step[:_GROWTH_STEP]:
             chosen[node] = reached[links.both.neighbors(node)] = True
     drawn = order[chosen[order]]
-    return Sample(drawn, np.concatenate([drawn, order[~chosen[order]]])[:MOST_SEARCHABLE])
+    return ShownNodes(drawn, np.concatenate([drawn, order[~chosen[order]]])[:MOST_SEARCHABLE])
 
 
 def _by_connections(links: Links) -> np.ndarray:

@@ -1,10 +1,15 @@
-"""Nodes as points in space, found with no labels."""
+"""Nodes as points to cluster, such that similar nodes are near.
+
+Each part, such as one attribute or its mean over neighbours, is scaled to a total variance of 1,
+so that units do not matter. It is then multiplied by its group's weight / sqrt(parts in the group),
+so that a group of many parts does not outweigh the others.
+"""
 
 import numpy as np
 from sklearn.utils.extmath import randomized_svd
 
 from neolink.graph.attribute_encoding import Block, unit_rows
-from neolink.nodes.inputs import Inputs, dense
+from neolink.nodes.feature_groups import Inputs, dense
 
 MISSING_RULE = (
     "A missing number counts as its column's median (the lower of two middle values); "
@@ -17,14 +22,14 @@ _MOST_ROWS_FOR_AXES = 50_000
 
 
 def node_points(inputs: Inputs, nodes: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """A row for each of `nodes`, such that similar nodes are near. Attributes count equally."""
+    """A row for each of `nodes`."""
     own = [condensed(block, rng) for block in inputs.blocks]
     parts: dict[str, list[np.ndarray]] = {"attributes": own}
     if "neighbors" in inputs.groups:
-        parts["neighbors"] = [mean for values in own for mean in inputs.walks.means(values)]
+        parts["neighbors"] = [mean for values in own for mean in inputs.propagation.means(values)]
         parts["neighbors"] += [condensed(block, rng) for block in inputs.context]
     if "position" in inputs.groups:
-        parts["position"] = [unit_rows(inputs.walks.positions(rng))]
+        parts["position"] = [unit_rows(inputs.propagation.positions(rng))]
     parts["centralities"] = [values[:, None] for values in inputs.log_centralities.values()]
     columns = [np.empty((len(nodes), 0), np.float32)]
     for group in sorted(inputs.groups):
