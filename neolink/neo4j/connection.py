@@ -12,10 +12,10 @@ from functools import partial
 from typing import Any, TypeVar
 
 import neo4j
-from neo4j import exceptions as driver_errors
+from neo4j.exceptions import IncompleteCommit
 
 from neolink.errors import InputError
-from neolink.neo4j import driver_errors as failures
+from neolink.neo4j import driver_errors
 from neolink.neo4j.driver_errors import FAILURES, first_line
 from neolink.neo4j.errors import ConnectError, QueryError, ReadOnlyError
 from neolink.neo4j.login import Login
@@ -109,11 +109,11 @@ class Connection:
             try:
                 return attempt()
             except FAILURES as error:
-                if failures.finds_no_writer(error) and self._is_read_only():
+                if driver_errors.finds_no_writer(error) and self._is_read_only():
                     raise ReadOnlyError(
                         "The database is read-only, so nothing can be written."
                     ) from error
-                short = failures.exceeds_shared_memory(error)
+                short = driver_errors.exceeds_shared_memory(error)
                 crowded = short and self._is_crowded(write)
                 # With room to spare, once more: what filled the memory may just have ended.
                 had_room = short and not crowded and not had_room
@@ -121,14 +121,16 @@ class Connection:
                     continue
                 now = time.monotonic()
                 deadline = deadline or now + (RETRY_SECONDS if patience is None else patience)
-                hopeless = now > deadline or not (crowded or failures.may_pass(error, repeatable))
+                hopeless = now > deadline or not (
+                    crowded or driver_errors.may_pass(error, repeatable)
+                )
                 if hopeless or abandoned.wait(delay * random.uniform(0.5, 1.5)):
                     if crowded:
                         raise QueryError(
                             "Other queries keep Neo4j's memory full. Find them with SHOW "
                             f"TRANSACTIONS, or give it a larger heap. {first_line(error)}"
                         ) from error
-                    raise failures.translate(error, self.address, self._database) from error
+                    raise driver_errors.translate(error, self.address, self._database) from error
                 delay = min(delay * 2, 1.0)
             except (ValueError, TypeError, OverflowError) as error:  # from packing the parameters
                 raise InputError(f"Cannot send a value to Neo4j: {first_line(error)}") from error
@@ -155,8 +157,8 @@ class Connection:
                 result = work(transaction)
                 committing = write
         except FAILURES as error:
-            if committing and not failures.is_rolled_back(error):
-                raise driver_errors.IncompleteCommit(first_line(error)) from error
+            if committing and not driver_errors.is_rolled_back(error):
+                raise IncompleteCommit(first_line(error)) from error
             raise
         return result
 
@@ -168,7 +170,7 @@ class Connection:
         try:
             self._attempt(lambda tx: tx.run(_SMALL_QUERY).consume(), write)
         except FAILURES as error:
-            return failures.exceeds_shared_memory(error)
+            return driver_errors.exceeds_shared_memory(error)
         return False
 
     def _is_read_only(self) -> bool:
@@ -188,12 +190,12 @@ class Connection:
         except InputError:
             raise
         except (*FAILURES, ValueError) as error:
-            if failures.exceeds_shared_memory(error):
+            if driver_errors.exceeds_shared_memory(error):
                 return  # It is there, and the query that follows will wait for room.
-            if failures.is_old_protocol(error):
+            if driver_errors.is_old_protocol(error):
                 agent = re.search(r"Neo4j/[\w.-]+", str(error))
                 raise self._too_old(agent[0] if agent else "too old") from None
-            cause = failures.why_unreachable(error, self.address, self._database)
+            cause = driver_errors.why_unreachable(error, self.address, self._database)
             raise ConnectError(cause) from None
         if server.protocol_version < _OLDEST_BOLT:
             raise self._too_old(server.agent)

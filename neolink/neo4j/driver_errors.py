@@ -4,7 +4,7 @@ import re
 import ssl
 from collections.abc import Iterator
 
-from neo4j import exceptions as driver_errors
+from neo4j import exceptions
 
 from neolink.errors import InputError, NeolinkError
 from neolink.neo4j.errors import (
@@ -16,7 +16,7 @@ from neolink.neo4j.errors import (
 )
 
 # A connection that is reset at some moments comes out of the driver as a bare OSError.
-FAILURES = (driver_errors.Neo4jError, driver_errors.DriverError, OSError)
+FAILURES = (exceptions.Neo4jError, exceptions.DriverError, OSError)
 # Not marked transient by the server, but caused by what others did at the same moment.
 _RACES = ("EntityNotFound", "TransactionTimedOut", "LockClientStopped", "Transaction.Terminated")
 # A commit fails with these before it has changed anything.
@@ -35,12 +35,12 @@ _OTHER_HOST = (62, 64)
 
 
 def may_pass(error: BaseException, repeatable: bool) -> bool:
-    if isinstance(error, driver_errors.IncompleteCommit):
+    if isinstance(error, exceptions.IncompleteCommit):
         return repeatable and (error.__cause__ is None or may_pass(error.__cause__, repeatable))
     if _has_code(error, "Memory"):
         return False
-    if isinstance(error, driver_errors.Neo4jError | driver_errors.DriverError):
-        passing = error.is_retryable() or isinstance(error, driver_errors.ConnectionPoolError)
+    if isinstance(error, exceptions.Neo4jError | exceptions.DriverError):
+        passing = error.is_retryable() or isinstance(error, exceptions.ConnectionPoolError)
         return passing or _has_code(error, *_RACES)
     return True
 
@@ -58,19 +58,19 @@ def exceeds_shared_memory(error: Exception) -> bool:
 
 def finds_no_writer(error: Exception) -> bool:
     """With routing, a read-only database looks like a cluster that is electing its leader."""
-    unrouted = any(isinstance(e, driver_errors.WriteServiceUnavailable) for e in _causes(error))
+    unrouted = any(isinstance(e, exceptions.WriteServiceUnavailable) for e in _causes(error))
     return unrouted or _has_code(error, "ReadOnly")
 
 
 def is_old_protocol(error: Exception) -> bool:
-    unsupported = isinstance(error, driver_errors.UnsupportedServerProduct)
+    unsupported = isinstance(error, exceptions.UnsupportedServerProduct)
     return unsupported or bool(re.search("not supported (for the|in) Bolt", _text(error)))
 
 
 def translate(error: Exception, address: str, database: str | None) -> NeolinkError:
     text = first_line(error)
-    if isinstance(error, driver_errors.IncompleteCommit):
-        if isinstance(answer := error.__cause__, driver_errors.Neo4jError):
+    if isinstance(error, exceptions.IncompleteCommit):
+        if isinstance(answer := error.__cause__, exceptions.Neo4jError):
             return ConnectError(f"Neo4j did not confirm a commit: {first_line(answer)}")
         return ConnectError("The connection to Neo4j broke during a commit.")
     if _has_code(error, "Memory"):
@@ -85,15 +85,15 @@ def translate(error: Exception, address: str, database: str | None) -> NeolinkEr
         return ReadOnlyError(f"Neo4j does not allow this: {text}")
     if _has_code(error, "SyntaxError", "ParameterMissing"):
         return InputError(f"Neo4j cannot run the Cypher: {text}")
-    if isinstance(error, driver_errors.Neo4jError) and not (
-        isinstance(error, driver_errors.AuthError) or _has_code(error, "Unavailable")
+    if isinstance(error, exceptions.Neo4jError) and not (
+        isinstance(error, exceptions.AuthError) or _has_code(error, "Unavailable")
     ):
         return QueryError(f"Neo4j failed a query: {text}")
     return ConnectError(why_unreachable(error, address, database))
 
 
 def why_unreachable(error: Exception, address: str, database: str | None) -> str:
-    if isinstance(error, driver_errors.AuthError):
+    if isinstance(error, exceptions.AuthError):
         return (
             f"Neo4j at {address} did not accept the user name and password. "
             "Check NEO4J_USERNAME and NEO4J_PASSWORD."
@@ -105,15 +105,15 @@ def why_unreachable(error: Exception, address: str, database: str | None) -> str
         )
     if _has_code(error, "DatabaseNotFound") and database:
         return f"Neo4j at {address} has no database {database!r}."
-    if isinstance(error, driver_errors.ConfigurationError | ValueError):
+    if isinstance(error, exceptions.ConfigurationError | ValueError):
         return f"Cannot use the address {address}: {first_line(error)}"
-    if isinstance(error, driver_errors.Neo4jError):
+    if isinstance(error, exceptions.Neo4jError):
         return f"Neo4j at {address} is not available: {first_line(error)}"
     if finds_no_writer(error):
         return f"Neo4j at {address} has no server that takes writes. Check its cluster's leader."
     for cause in _causes(error):
         if isinstance(cause, ssl.SSLCertVerificationError):
-            return f"The certificate of Neo4j at {address} does not verify: {_mend(cause)}"
+            return f"The certificate of Neo4j at {address} does not verify: {_advice(cause)}"
     scheme = address.partition("://")[0]
     closed = re.compile("incomplete handshake|Bolt handshake response from")
     if scheme in ("bolt", "neo4j") and any(closed.search(str(e)) for e in _causes(error)):
@@ -131,7 +131,7 @@ def first_line(error: Exception) -> str:
     return (_text(error).strip() or type(error).__name__).splitlines()[0][:300]
 
 
-def _mend(error: ssl.SSLCertVerificationError) -> str:
+def _advice(error: ssl.SSLCertVerificationError) -> str:
     cause = error.verify_message.rstrip(".")
     trust = "To trust a private CA, set SSL_CERT_FILE to its certificate, as a PEM file."
     if error.verify_code in _OUT_OF_DATE:
@@ -150,9 +150,9 @@ def _causes(error: BaseException | None) -> Iterator[BaseException]:
 
 
 def _has_code(error: BaseException, *words: str) -> bool:
-    code = (error.code or "") if isinstance(error, driver_errors.Neo4jError) else ""
+    code = (error.code or "") if isinstance(error, exceptions.Neo4jError) else ""
     return any(word in code for word in words)
 
 
 def _text(error: Exception) -> str:
-    return (error.message or "") if isinstance(error, driver_errors.Neo4jError) else str(error)
+    return (error.message or "") if isinstance(error, exceptions.Neo4jError) else str(error)

@@ -1,17 +1,17 @@
 """Commented TOML. No name from the database can end a string or a comment."""
 
+import json
 import re
 import textwrap
 from collections.abc import Iterable
 from typing import NamedTuple
 
 _WIDTH = 98
-Value = str | bool | list[str]
 
 
 class Line(NamedTuple):
     key: str
-    value: Value
+    value: str | bool | list[str]
     why: str
     active: bool = True
     command: str = ""  # to paste, so it is never wrapped
@@ -19,9 +19,9 @@ class Line(NamedTuple):
 
 def table(name: str, title: str, lines: Iterable[Line], active: bool) -> list[str]:
     """A job. One that is not active runs once "# " is taken from the start of its lines."""
-    rows = [f"[jobs.{name if re.fullmatch('[a-z0-9_]+', name) else _value(name)}]"]
+    rows = [f"[jobs.{name if re.fullmatch('[a-z0-9_]+', name) else _toml(name)}]"]
     for line in lines:
-        setting = f"{'' if line.active else '# '}{line.key} = {_value(line.value)}"
+        setting = f"{'' if line.active else '# '}{line.key} = {_toml(line.value)}"
         beside = f"{setting}  # {_printable(line.why)}"
         above = [*comment(line.why), *([f"#   {_printable(line.command)}"] if line.command else [])]
         rows += [beside] if len(beside) <= _WIDTH and not line.command else [*above, setting]
@@ -35,12 +35,8 @@ def comment(text: str) -> list[str]:
     return [f"# {row}" for row in rows]
 
 
-def _value(value: Value) -> str:
-    if isinstance(value, bool):
-        return str(value).lower()
-    if isinstance(value, list):
-        return f"[{', '.join(map(_value, value))}]"
-    return '"' + _printable(re.sub(r'["\\]', r"\\\g<0>", value)) + '"'
+def _toml(value: object) -> str:
+    return _printable(json.dumps(value, ensure_ascii=False))  # These kinds are spelt the same.
 
 
 def _printable(text: str) -> str:

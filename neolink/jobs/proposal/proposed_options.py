@@ -61,22 +61,18 @@ def _key(schema: Schema, label: str, check: bool) -> tuple[str | None, str, str 
     properties = schema.label(label).properties
     dates = likely_times(properties)
 
+    def is_vouched_for(name: str) -> bool:
+        return (label, name) in schema.constrained or says(name, name_hints.KEY)
+
     def doubts(name: str) -> tuple[bool, ...]:
         free = (label, name) not in schema.constrained
-        return (
-            free,
-            not says(name, name_hints.KEY),
-            name != "id",
-            properties[name].types != {"STRING"},
-        )
+        is_text = properties[name].types == {"STRING"}
+        return free, not says(name, name_hints.KEY), name != "id", not is_text
 
     def may_be_key(name: str, held: Property) -> bool:
-        if not (
-            held.types <= {"STRING", *_NUMBERS} and held.share >= 0.9 and held.values.is_unique
-        ):
-            return False
+        unique = held.types <= {"STRING", *_NUMBERS} and held.share >= 0.9 and held.values.is_unique
         measured = "FLOAT" in held.types or (name in dates and says(name, name_hints.TIME))
-        return not (measured and all(doubts(name)[:2]))
+        return unique and (is_vouched_for(name) or not measured)
 
     names = sorted((name for name in properties if may_be_key(name, properties[name])), key=doubts)
     faults = []
@@ -200,7 +196,9 @@ def _gives_links_away(schema: Schema, job: Candidate, name: str, between: bool) 
     """As WROTE does for COAUTHOR, and the reverse. A view before a purchase is a real signal."""
     if job.label != job.target and not (job.via and between):
         return False
-    return schema.joined(job.pairs, job.count, name, between) > 0.95
+    step = f"-[:{quote(name)}]-"
+    joined = {name: f"EXISTS {{ (a){step if between else f'{step}(){step}'}(b) }}"}
+    return schema.try_on_pairs(job.pairs, job.count, joined)[name].mean() > 0.95
 
 
 def _tenants(schema: Schema, job: Candidate) -> Iterator[Line]:
@@ -214,7 +212,8 @@ def _tenants(schema: Schema, job: Candidate) -> Iterator[Line]:
     names.sort(
         key=lambda name: (not says(name, name_hints.TENANT), -sources[name].values.nunique())
     )
-    agreement, settled = schema.agreement(job.pairs, job.count, names), False
+    equal = {name: f"a.{quote(name)} = b.{quote(name)}" for name in names}
+    agreement, settled = schema.try_on_pairs(job.pairs, job.count, equal), False
     for name in names:
         source, target, same = sources[name], targets[name], agreement[name].dropna()
         shares = [held.values.value_counts(normalize=True).to_dict() for held in (source, target)]

@@ -1,7 +1,7 @@
 """What a database holds, from its count store and from samples. Only `key_fault` reads it all."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
@@ -21,7 +21,6 @@ from neolink.neo4j.value_conversion import objects, time_expression
 MOST_SCANNED = 500_000  # rows that one query passes over
 _SAMPLE = 1000
 _MOST_TYPES = 40  # only the commonest are sampled
-_PAIR_ID = "WITH a, b, id(a) * 7919 + id(b) AS id"
 # Each property of x as [name, type, value]. Lists and the rest of a long text stay on the server.
 _PROPERTIES = (
     "[k IN keys(x) | [k, valueType(x[k]), "
@@ -86,7 +85,7 @@ class Schema:
         self.patterns = [pattern for name, _ in commonest for pattern in self._patterns(name)]
         self.constrained = self._constrained()
 
-    def overlap(self, one: str, other: str) -> bool:
+    def _overlap(self, one: str, other: str) -> bool:
         """Whether two labels are largely on the same nodes."""
         return max(self.label(one).labels.get(other, 0), self.label(other).labels.get(one, 0)) > 0.3
 
@@ -98,18 +97,11 @@ class Schema:
         )[0]
         return pd.Series(objects(values + [None] * (rows - len(values))), name=name).infer_objects()
 
-    def agreement(self, pairs: str, count: int, names: Sequence[str]) -> pd.DataFrame:
-        """For sampled pairs `a`, `b`: whether they agree in each property. NaN if one lacks it."""
-        tests = ", ".join(f"a.{quote(name)} = b.{quote(name)}" for name in names)
-        rows = self._sample(f"{pairs} {_PAIR_ID}", count, f"[{tests}]") if names else []
-        return pd.DataFrame([row[0] for row in rows], columns=names, dtype=float)
-
-    def joined(self, pairs: str, count: int, name: str, directly: bool) -> float:
-        """The share of the pairs that a type joins to each other, or else to one node."""
-        step = f"-[:{quote(name)}]-"
-        path = step if directly else f"{step}(){step}"
-        rows = self._sample(f"{pairs} {_PAIR_ID}", count, f"EXISTS {{ (a){path}(b) }}")
-        return sum(row[0] for row in rows) / max(len(rows), 1)
+    def try_on_pairs(self, pairs: str, count: int, tests: Mapping[str, str]) -> pd.DataFrame:
+        """A column for each test, on sampled pairs `a`, `b`: 1 if it holds, 0, or NaN for null."""
+        match = f"{pairs} WITH a, b, id(a) * 7919 + id(b) AS id"
+        rows = self._sample(match, count, f"[{', '.join(tests.values())}]") if tests else []
+        return pd.DataFrame([row[0] for row in rows], columns=list(tests), dtype=float)
 
     def _key_fault(self, label: str, key: str, where: str | None) -> str | None:
         """Why a run would refuse this key, if it would."""
@@ -150,7 +142,7 @@ class Schema:
     def _pattern(self, start: str, name: str, end: str, count: int, rows: list[Any]) -> Pattern:
         table = pd.DataFrame(map(dict, rows))
         # Nodes cannot be both users and items, so ends that overlap go by a label that all have.
-        if start != end and self.overlap(start, end):
+        if start != end and self._overlap(start, end):
             shares = _shares([*table["a_labels"], *table["b_labels"]])
             if common := [s for s, share in shares.items() if share == 1 and self._usable(s)]:
                 start = end = min(common, key=lambda label: self.label(label).count)
@@ -165,7 +157,7 @@ class Schema:
         commonest = [name for name, _ in Counter(dict(sorted(counts.items()))).most_common(6)]
         kept: dict[str, int] = {}
         for name in sorted(commonest, key=lambda name: (-counts[name], self.label(name).count)):
-            if not any(self.overlap(name, other) for other in kept):
+            if not any(self._overlap(name, other) for other in kept):
                 kept[name] = counts[name]
         return kept
 

@@ -13,7 +13,7 @@ from typing import Any, Self
 
 import psutil
 
-from neolink.checks import check_count
+from neolink.checks import check_count, listed
 from neolink.errors import InputError, import_extra, unknown_name
 from neolink.neo4j.local import launch, server_process
 from neolink.neo4j.local.home import (
@@ -71,11 +71,12 @@ class LocalServer:
             raise InputError(f"heap must be a size such as '512m' or '2g', not {heap!r}.")
         self.home = Path(home or user_folder() / "server").expanduser().resolve()
         self._home = Home(self.home)
+        self.password_file = self._home.password
         self._version = version
         self._port = None if port is None else check_count("port", port, _HIGHEST_PORT)
         self._options: dict[str, Any] = {
             "heap": heap,
-            "plugins": [str(Path(jar).absolute()) for jar in plugins],
+            "plugins": [str(Path(jar).absolute()) for jar in listed(plugins)],
             "settings": {
                 name: str(value).lower() if isinstance(value, bool) else str(value)
                 for name, value in (settings or {}).items()
@@ -96,10 +97,6 @@ class LocalServer:
         if state is None:
             raise self._never_started()
         return f"bolt://{launch.HOST}:{state.port}"
-
-    @property
-    def password_file(self) -> Path:
-        return self._home.password
 
     @property
     def password(self) -> str:

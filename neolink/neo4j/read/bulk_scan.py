@@ -5,7 +5,7 @@ Everything is found by `id()`, a number, which is far cheaper to send and to loo
 """
 
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
 from itertools import chain
@@ -47,22 +47,20 @@ class Scanner:
 
     def ids(self, labels: Iterable[str]) -> np.ndarray:
         """The sorted ids of the nodes with any of these labels."""
-        match = f"MATCH (n:{any_of(labels)})"
-        return self._gather_ids(match, "id(n)", self.read(f"{match} RETURN count(n)")[0][0])
+        return self._gather_ids(f"MATCH (n:{any_of(labels)})")
 
     def start_ids(self, relationship_type: str) -> np.ndarray:
         """The sorted ids of the nodes that a relationship of this type starts from."""
         match = f"MATCH (n)-[:{any_of([relationship_type])}]->()"
-        nodes = self.read("MATCH (n) RETURN count(n)")[0][0]
-        return self._gather_ids(match, "DISTINCT id(n)", nodes)
+        return self._gather_ids(match, "DISTINCT id(n)", among="MATCH (n)")
 
     def ids_with(self, pattern: str, name: str) -> np.ndarray:
         """The sorted ids of the nodes or relationships `n` in a pattern that have this property."""
-        match = f"MATCH {pattern} WHERE n.{quote(name)} IS NOT NULL WITH n"
-        return self._gather_ids(match, "id(n)", self.read(f"{match} RETURN count(n)")[0][0])
+        return self._gather_ids(f"MATCH {pattern} WHERE n.{quote(name)} IS NOT NULL WITH n")
 
-    def _gather_ids(self, match: str, ids: str, at_most: int) -> np.ndarray:
-        if not at_most:
+    def _gather_ids(self, match: str, ids: str = "id(n)", among: str = "") -> np.ndarray:
+        """In as many passes as the count of `among`, or else of the match itself, calls for."""
+        if not (at_most := self.read(f"{among or match} RETURN count(n)")[0][0]):
             return distinct()
         passes = at_most // IDS_PER_PASS + 1
         query = f"{match} WHERE id(n) % $neolink_passes = $neolink_part RETURN collect({ids})"
@@ -82,17 +80,28 @@ class Scanner:
         condition: str = "true",
         seek: str = NODE,
         batch: int | None = None,
-        required: Sequence[str] = (),
+        required: str = "",
     ) -> Iterator[Chunk]:
         """Columns of each node or relationship `n` with one of these ids that meets `condition`."""
         # SKIP 0 keeps the planner on the seek by id, whatever indexes the condition could use.
         query = (
             f"UNWIND $neolink_ids AS neolink_id {seek} WITH n SKIP 0 WHERE {condition} "
-            f"RETURN {collected(columns)}"
+            f"RETURN {returned(columns)}"
         )
+
+        def fetch(part: np.ndarray) -> list[Chunk]:
+            """Read again if the `required` column has a gap: a node or relationship shows no
+            properties during the commit that creates or deletes it."""
+            for pause in _PAUSES if required else ():
+                chunks = self._fitting(query, part, columns)
+                values = (chunk[required] for chunk in chunks)
+                if all(all(map(eq, column, column)) for column in values):  # NaN is not itself.
+                    return chunks
+                sleep(pause)
+            return self._fitting(query, part, columns)
+
         size = batch or max(VALUES_PER_CHUNK // 2 // len(columns), 1)
-        batches = (ids[start : start + size] for start in range(0, len(ids), size))
-        return _in_parallel(lambda part: self._settled(query, part, columns, required), batches)
+        return _in_parallel(fetch, (ids[at : at + size] for at in range(0, len(ids), size)))
 
     def expand(
         self,
@@ -102,7 +111,6 @@ class Scanner:
         columns: Mapping[str, str],
         condition: str = "true",
         advance: Callable[[float], None] = lambda nodes: None,
-        required: Sequence[str] = (),
     ) -> Iterator[Chunk]:
         """Columns of each relationship `r` from a node `a` with one of these ids to any `b`.
 
@@ -110,7 +118,8 @@ class Scanner:
         """
         step = f"-[r:{any_of(types)}]{arrow}"
         start = "UNWIND $neolink_ids AS neolink_id MATCH (a) WHERE id(a) = neolink_id WITH a SKIP 0"
-        query = f"{start} MATCH (a){step}(b) WHERE {condition} RETURN {collected(columns)}"
+        match = f"{start} MATCH (a){step}(b) WHERE {condition}"
+        query = f"{match} RETURN {returned(columns)}"
         most = max(VALUES_PER_CHUNK // len(columns), 1)
         # A hub's relationships are gathered once, which takes little room, and sent in slices.
         hub_query = (
@@ -118,16 +127,16 @@ class Scanner:
             f"UNWIND range(0, size(every) - 1, {most}) AS first "
             f"CALL (a, every, first) {{ UNWIND every[first..first + {most}] AS r "
             "WITH a, r, CASE startNode(r) WHEN a THEN endNode(r) ELSE startNode(r) END AS b "
-            f"RETURN {collected(columns)} }} RETURN {', '.join(_aliases(columns))}"
+            f"RETURN {returned(columns)} }} "
+            f"RETURN {', '.join(f'column{i}' for i in range(len(columns)))}"
         )
-        row_query = f"{start} MATCH (a){step}(b) WHERE {condition} RETURN {listed(columns)}"
 
         def fetch(batch: tuple[np.ndarray, bool]) -> list[Chunk]:
             part, is_hub = batch
             try:
-                chunks = self._settled(hub_query if is_hub else query, part, columns, required)
+                chunks = self._fitting(hub_query if is_hub else query, part, columns)
             except ServerMemoryError:
-                chunks = self.stream(row_query, columns, ids=part.tolist())
+                chunks = self.stream(match, columns, ids=part.tolist())
             advance(len(part))
             return chunks
 
@@ -136,14 +145,16 @@ class Scanner:
         batches = chain.from_iterable(_by_degree(chunk, most) for chunk in counted)
         return _in_parallel(fetch, batches)
 
-    def stream(self, query: str, names: Iterable[str], **params: Any) -> list[Chunk]:
+    def stream(self, match: str, columns: Mapping[str, str], **params: Any) -> list[Chunk]:
         """Read a record for each row: slow, but the server holds nothing."""
+        query = f"{match} RETURN {returned(columns, '')}"
 
         def gather(transaction: Any) -> list[Chunk]:
             result = transaction.run(query, self._with_own(params))
             chunks = []
             while records := result.fetch(10_000):
-                chunks.append(dict(zip(names, map(list, zip(*records, strict=True)), strict=True)))
+                values = map(list, zip(*records, strict=True))
+                chunks.append(dict(zip(columns, values, strict=True)))
             return chunks
 
         return self.connection.transact(gather)
@@ -151,19 +162,6 @@ class Scanner:
     def _with_own(self, params: Mapping[str, Any]) -> dict[str, Any]:
         own = {f"neolink_{name}": value for name, value in {**params, "null": np.nan}.items()}
         return {**self.params, **own}
-
-    def _settled(
-        self, query: str, ids: np.ndarray, names: Iterable[str], required: Sequence[str]
-    ) -> list[Chunk]:
-        """Read again if a `required` column has a gap: a node or relationship shows no properties
-        during the commit that creates or deletes it."""
-        for pause in _PAUSES:
-            chunks = self._fitting(query, ids, names)
-            columns = (chunk[name] for chunk in chunks for name in required)
-            if all(all(map(eq, column, column)) for column in columns):  # NaN differs from itself.
-                return chunks
-            sleep(pause)
-        return self._fitting(query, ids, names)
 
     def _fitting(self, query: str, ids: np.ndarray, names: Iterable[str]) -> list[Chunk]:
         """The query's records for these ids, halved until they fit in the server's memory."""
@@ -177,23 +175,12 @@ class Scanner:
         return [dict(zip(names, record, strict=True)) for record in records]
 
 
-def collected(columns: Mapping[str, str]) -> str:
+def returned(columns: Mapping[str, str], function: str = "collect") -> str:
+    """What follows RETURN: a list for each column or, with no function, a record for each row."""
     # collect() drops nulls, which would put the columns out of step.
-    pairs = zip(map(_never_null, columns.values()), _aliases(columns), strict=True)
-    return ", ".join(f"collect({expression}) AS {alias}" for expression, alias in pairs)
-
-
-def listed(columns: Mapping[str, str]) -> str:
-    pairs = zip(map(_never_null, columns.values()), _aliases(columns), strict=True)
-    return ", ".join(f"{expression} AS {alias}" for expression, alias in pairs)
-
-
-def _never_null(expression: str) -> str:
-    return expression if expression.startswith("id(") else f"coalesce({expression}, $neolink_null)"
-
-
-def _aliases(columns: Mapping[str, str]) -> list[str]:
-    return [f"column{number}" for number in range(len(columns))]
+    filled = "coalesce({}, $neolink_null)".format
+    values = [value if value.startswith("id(") else filled(value) for value in columns.values()]
+    return ", ".join(f"{function}({value}) AS column{i}" for i, value in enumerate(values))
 
 
 def _by_degree(counted: Chunk, most: int) -> Iterator[tuple[np.ndarray, bool]]:
@@ -201,10 +188,10 @@ def _by_degree(counted: Chunk, most: int) -> Iterator[tuple[np.ndarray, bool]]:
     ids, degrees = as_ids(counted["id"]), as_ids(counted["degree"])
     for hub in ids[degrees > most]:
         yield np.array([hub]), True
-    plain = (degrees > 0) & (degrees <= most)
-    batch_of = np.cumsum(degrees[plain]) // most
-    if plain.any():
-        for batch in np.split(ids[plain], np.flatnonzero(np.diff(batch_of)) + 1):
+    batched = (degrees > 0) & (degrees <= most)
+    batch_of = np.cumsum(degrees[batched]) // most
+    if batched.any():
+        for batch in np.split(ids[batched], np.flatnonzero(np.diff(batch_of)) + 1):
             yield batch, False
 
 

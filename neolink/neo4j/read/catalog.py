@@ -2,7 +2,7 @@
 
 import difflib
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
 from neolink import checks
@@ -47,61 +47,55 @@ def check_names(scanner: Scanner, selection: Definition) -> None:
     for name in sorted(named - set(types)):
         if any(part.strip() in types for part in name.split(",")):
             raise InputError(f"There is no relationship type {name!r}. Give several as a list.")
-        if (near := _near(name, others)) and not _was_in_use(scanner, selection, name):
-            raise InputError(f"There is no relationship type {name!r}. Did you mean {near!r}?")
+        if (meant := _look_alike(name, others)) and not _was_in_use(scanner, selection, name):
+            raise InputError(f"There is no relationship type {name!r}. Did you mean {meant!r}?")
 
 
 def check_cypher(scanner: Scanner, selection: Definition) -> None:
-    for option in CONDITIONS:
-        if getattr(selection, option):
-            _check_typed(selection, option, _plan_of_condition(scanner, selection, option))
-    if selection.cypher:
-        cypher_columns(scanner, selection)
+    for option in selection.options((*CONDITIONS, "cypher")):
+        _check_typed(selection, option, _steps_of(scanner, selection, option))
 
 
 def check_remembered(scanner: Scanner, selection: Definition, options: Iterable[str]) -> None:
     """Refuse Cypher from a job's node that does more than read the graph."""
-    for option in options:
-        try:
-            if option == "cypher":
-                plan = _explain(scanner, option, f"{as_subquery(selection)} RETURN *")[1]
-            else:
-                plan = _plan_of_condition(scanner, selection, option)
-            if _REACHES_OUT.search("\n".join(_steps(plan))):
+    try:
+        for option in options:
+            if _REACHES_OUT.search(_steps_of(scanner, selection, option)):
                 raise InputError(
                     f"Its {option} loads a file or calls a procedure, which only Cypher that you "
                     "give yourself may do. Give the job's selection too, or its file."
                 )
-        except InputError as error:
-            raise InputError(
-                f"The remembered definition of the job {selection.name!r} is refused. {error}"
-            ) from None
+    except InputError as error:
+        raise InputError(
+            f"The remembered definition of the job {selection.name!r} is refused. {error}"
+        ) from None
 
 
-def _plan_of_condition(scanner: Scanner, selection: Definition, option: str) -> Mapping[str, Any]:
+def explain_query(scanner: Scanner, selection: Definition) -> tuple[list[str], str]:
+    """The columns of the user's query, and the steps of its plan."""
+    columns, steps = _explain(scanner, "cypher", f"{as_subquery(selection)} RETURN *")
+    if not {"source", "target"} <= set(columns):
+        raise InputError(
+            f"The cypher must return the keys as source and target, but returns {columns}."
+        )
+    return columns, steps
+
+
+def _steps_of(scanner: Scanner, selection: Definition, option: str) -> str:
+    """The steps of the plan for the user's query, or for one of the conditions."""
+    if option == "cypher":
+        return explain_query(scanner, selection)[1]
     condition = getattr(selection, option)
-    plan = _explain(scanner, option, f"MATCH (n) WHERE (\n{condition}\n) RETURN n")[1]
+    steps = _explain(scanner, option, f"MATCH (n) WHERE (\n{condition}\n) RETURN n")[1]
     # Text that closes the bracket around it parses only there. What parses here too is one
     # expression, and so means the same in every query that it is put into.
     _explain(scanner, option, f"MATCH (n) RETURN CASE WHEN\n{condition}\nTHEN 1 END AS met")
-    return plan
+    return steps
 
 
-def cypher_columns(scanner: Scanner, selection: Definition) -> list[str]:
-    """The columns of the user's query."""
-    columns, plan = _explain(scanner, "cypher", f"{as_subquery(selection)} RETURN *")
-    for end in ("source", "target"):
-        if end not in columns:
-            raise InputError(
-                f"The cypher must return the keys as source and target, but returns {columns}."
-            )
-    _check_typed(selection, "cypher", plan)
-    return columns
-
-
-def _check_typed(selection: Definition, option: str, plan: Mapping[str, Any]) -> None:
+def _check_typed(selection: Definition, option: str, steps: str) -> None:
     """Refuse a pattern that matches any type, unless the query goes on to rule suggestions out."""
-    ours, steps = selection.suggested_type, "\n".join(_steps(plan))
+    ours = selection.suggested_type
     # The text may name the type in a comment, and the plan shows quoted text as a parameter.
     tests_ours = ours in getattr(selection, option) and (ours in steps or "type(" in steps.lower())
     if _UNTYPED_STEP.search(steps) and not (tests_ours or _NAMED_TYPES.search(steps)):
@@ -158,7 +152,9 @@ def reach(scanner: Scanner, selection: Definition) -> dict[str, int | None]:
     return dict(found[0])
 
 
-def no_nodes(scanner: Scanner, labels: Any, option: str, condition: str | None) -> InputError:
+def no_nodes(
+    scanner: Scanner, labels: Iterable[str], option: str, condition: str | None
+) -> InputError:
     """The error for a condition that selects nothing."""
     known = names_in_use(scanner, "propertyKeys")
     for name in re.findall(r"\bn\.(\w+)", condition or ""):
@@ -194,7 +190,7 @@ def _was_in_use(scanner: Scanner, selection: Definition, name: str) -> bool:
     return bool(scanner.read(query, job=selection.name, type=name))
 
 
-def _near(name: str, known: Iterable[str]) -> str | None:
+def _look_alike(name: str, known: Iterable[str]) -> str | None:
     """The name that this one may be a slip for, or another form of: BLOCKS for HAS_BLOCKED."""
 
     def stems(text: str) -> set[str]:
@@ -209,7 +205,7 @@ def _near(name: str, known: Iterable[str]) -> str | None:
     return None
 
 
-def _explain(scanner: Scanner, option: str, query: str) -> tuple[list[str], Mapping[str, Any]]:
+def _explain(scanner: Scanner, option: str, query: str) -> tuple[list[str], str]:
     """A query's columns and plan. READ mode only routes a query, so its type is checked too."""
 
     def explain(transaction: Any) -> tuple[list[str], Any]:
@@ -222,10 +218,9 @@ def _explain(scanner: Scanner, option: str, query: str) -> tuple[list[str], Mapp
         raise InputError(f"Check {option}. {error}") from None
     if summary.query_type != "r":
         raise InputError(f"The Cypher in {option} writes to the database. It may only read.")
-    return columns, summary.plan
+    return columns, _steps(summary.plan)
 
 
-def _steps(plan: Mapping[str, Any]) -> Iterator[str]:
-    yield f"{plan['operatorType'].partition('@')[0]} {plan.get('args', {}).get('Details', '')}"
-    for child in plan.get("children", ()):
-        yield from _steps(child)
+def _steps(plan: Mapping[str, Any]) -> str:
+    step = f"{plan['operatorType'].partition('@')[0]} {plan.get('args', {}).get('Details', '')}"
+    return "\n".join([step, *map(_steps, plan.get("children", ()))])

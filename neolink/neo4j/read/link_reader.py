@@ -13,8 +13,8 @@ from neolink.graph.id_sets import among, as_ids, distinct, joined_ids
 from neolink.graph.links import pair_ids, split_pair_ids
 from neolink.neo4j.errors import ServerMemoryError
 from neolink.neo4j.quoting import any_of, quote
-from neolink.neo4j.read import bulk_scan, catalog
-from neolink.neo4j.read.bulk_scan import Chunk, Scanner
+from neolink.neo4j.read import catalog
+from neolink.neo4j.read.bulk_scan import Chunk, Scanner, joined, returned
 from neolink.neo4j.read.node_reader import Nodes, property_names
 from neolink.neo4j.selection import group_links, has_one_side, is_small_group
 from neolink.neo4j.value_conversion import objects, time_expression
@@ -166,15 +166,15 @@ def _note_unused(
 
 
 def _from_query(scanner: Scanner, nodes: Nodes, named: Mapping[str, str]) -> Edges:
-    returned = catalog.cypher_columns(scanner, nodes.selection)
-    check_names("column of the cypher", named.values(), returned)
+    offered = catalog.explain_query(scanner, nodes.selection)[0]
+    check_names("column of the cypher", named.values(), offered)
     implied = {"time", "cost", "weight"} - set(named) - set(named.values())
     if {"weight", "cost"} & set(named):
         implied -= {"weight", "cost"}
-    named = {**{role: role for role in sorted(implied) if role in returned}, **named}
+    named = {**{role: role for role in sorted(implied) if role in offered}, **named}
     columns = {"source": "source", "target": "target", **_detail_columns(named, "")}
     labels = [f"{end}_label" for end in ("source", "target")]
-    columns |= {label: label for label in labels if label in returned}
+    columns |= {label: label for label in labels if label in offered}
 
     def numbers(chunk: Chunk, end: str) -> np.ndarray:
         keys = objects(chunk[end])
@@ -192,14 +192,12 @@ def _query_chunks(scanner: Scanner, subquery: str, columns: Mapping[str, str]) -
     """A query cannot be cut into batches from outside: collect it if it is small, else stream."""
     most = _MOST_COLLECTED // len(columns)
     try:
-        record = scanner.read(
-            f"{subquery} WITH * LIMIT {most} RETURN {bulk_scan.collected(columns)}"
-        )[0]
+        record = scanner.read(f"{subquery} WITH * LIMIT {most} RETURN {returned(columns)}")[0]
         if len(record[0]) < most:
             return [dict(zip(columns, record, strict=True))]
     except ServerMemoryError:
         pass
-    return scanner.stream(f"{subquery} RETURN {bulk_scan.listed(columns)}", columns)
+    return scanner.stream(subquery, columns)
 
 
 def _from_groups(scanner: Scanner, nodes: Nodes, named: Mapping[str, str]) -> Edges:
@@ -216,11 +214,11 @@ def _from_groups(scanner: Scanner, nodes: Nodes, named: Mapping[str, str]) -> Ed
         unused = {name for name, pairs in found.items() if not len(pairs)}
         return *split_pair_ids(distinct(*found.values())), unused
 
-    group, source, unused = near = members(nodes.sources, selection.rel)
+    group, source, unused = first_side = members(nodes.sources, selection.rel)
     one_sided = has_one_side(selection)
     targets = np.sort(nodes.ids[nodes.keys.n_users :])
     other_group, target, other_unused = (
-        near if one_sided else members(targets, selection.target_rel)
+        first_side if one_sided else members(targets, selection.target_rel)
     )
     sizes, other_sizes = (np.bincount(g, minlength=len(middles)) for g in (group, other_group))
     groups = pd.DataFrame({"members": sizes, "others": other_sizes})
@@ -242,13 +240,11 @@ def _from_groups(scanner: Scanner, nodes: Nodes, named: Mapping[str, str]) -> Ed
     dropped = {"groups past max_group": int(too_large.sum())}
     details["group"] = pd.Series(group[there])
     edges = Edges(source[there], target[there], details, dropped)
+    items = selection.target_label or selection.label
     if selection.target_rel in ((), selection.rel):  # Each type need serve only one of the sides.
-        sides = [("rel", unused & other_unused, list(selection.key_of))]
+        sides = [("rel", unused & other_unused, [*selection.key_of])]
     else:
-        sides = [
-            ("rel", unused, list(selection.label)),
-            ("target_rel", other_unused, list(selection.target_label or selection.label)),
-        ]
+        sides = [("rel", unused, [*selection.label]), ("target_rel", other_unused, [*items])]
     for side in sides if len(edges.source) else ():
         edges.notes += _note_unused(scanner, nodes, *side, [selection.via or ""])
     return edges
@@ -261,8 +257,7 @@ def _group_details(
     if not named:
         return np.ones(len(middle_ids), bool), {}
     columns = {"id": "id(n)", **_detail_columns(named, "n.")}
-    chunks = scanner.look_up(distinct(middle_ids), columns)
-    found = bulk_scan.joined(chunks, columns)
+    found = joined(scanner.look_up(distinct(middle_ids), columns), columns)
     place = pd.Index(as_ids(found["id"])).get_indexer(middle_ids)
     rows = place[place >= 0]
     return place >= 0, {

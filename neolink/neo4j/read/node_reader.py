@@ -56,7 +56,7 @@ class Nodes:
             key = selection.key_of[label]
             columns = {"id": "id(n)", "key": f"n.{quote(key)}" if key else "elementId(n)"}
             labelled = without(scanner.ids([label]), taken)
-            chunks = scanner.look_up(labelled, columns, is_selected(selection), required=["key"])
+            chunks = scanner.look_up(labelled, columns, is_selected(selection), required="key")
             found = joined(chunks, columns)
             keys = pd.Series(objects(found["key"]), as_ids(found["id"]), object)
             if strict:

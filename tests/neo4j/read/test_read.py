@@ -193,6 +193,27 @@ def test_purchases_through_orders(driver, cypher):
     assert db.counts() == (4, 3)
 
 
+@pytest.mark.parametrize(
+    ("items", "members", "links"),
+    [
+        (0, [141, 142, 2], {None: 9_870 + 1, 140: 1, 142: 9_870 + 10_011 + 1}),
+        (100, [100, 101, 2], {None: 10_000 + 200, 100: 10_000 + 200, 101: 20_300}),
+    ],
+)
+def test_the_count_and_the_read_skip_the_same_groups(driver, cypher, items, members, links):
+    cypher(
+        "UNWIND $members AS size CREATE (g:Group) "
+        "FOREACH (i IN range(1, size) | CREATE (:Person {id: 1000 * size + i})-[:IN]->(g)) "
+        "FOREACH (i IN range(1, $items) | CREATE (:Item {id: 1000 * size + i})-[:IN]->(g))",
+        members=members,
+        items=items,
+    )
+    groups = {"rel": "IN", "via": "Group", "target_label": "Item" if items else None}
+    for most, expected in links.items():
+        db = people(driver, **groups, max_group=most)
+        assert db.counts().edges == db.read().n_edges == expected
+
+
 def test_where_with_parameters(driver, cypher):
     add(cypher)
     db = people(driver, where="n.id IN $ids OR n.id = 'a' // comment", params={"ids": ["b", "c"]})
