@@ -1,4 +1,4 @@
-"""The best n pairs of a whole graph, from its nodes' lists, in memory that follows n."""
+"""Streams of scored pairs: joining, batching and ranking them, and keeping a graph's best n."""
 
 from collections.abc import Callable, Iterable, Iterator
 from typing import TypeAlias
@@ -6,13 +6,12 @@ from typing import TypeAlias
 import numpy as np
 
 from neolink.graph.links import pair_ids
-from neolink.runtime.kernels import kernel
 
 # Source, target and score, then any further columns. Within a source, the best come first.
 ScoredPairs: TypeAlias = tuple[np.ndarray, ...]
 
-_LEAST_BUFFER = 100_000
-_FIRST_DEPTH = 16
+_LEAST_BUFFER = 100_000  # rows that may pile up before the best are picked
+_FIRST_LIST_LENGTH = 16
 _ROWS_PER_BATCH = 50_000
 
 
@@ -44,17 +43,8 @@ def in_batches(
 
 def ranks(source: np.ndarray) -> np.ndarray:
     """Each row's place in its list, from 1. A source's rows are consecutive."""
-    places = np.empty(len(source), np.int64)
-    _count_runs(np.require(source, np.int32, ["C", "W"]), places)
-    return places
-
-
-@kernel
-def _count_runs(source: np.ndarray, places: np.ndarray) -> None:
-    previous, place = -1, 0
-    for row, node in enumerate(source):
-        place = place * (node == previous) + 1
-        places[row], previous = place, node
+    starts = np.flatnonzero(np.diff(source, prepend=-1))
+    return np.arange(1, len(source) + 1) - np.repeat(starts, np.diff(starts, append=len(source)))
 
 
 def keep_best(chunks: Iterable[ScoredPairs], n: int, symmetric: bool) -> ScoredPairs:
@@ -87,14 +77,14 @@ def best_pairs(
     asked again for a longer one.
     """
     best = join([])
-    k = min(n, max(_FIRST_DEPTH, 4 * n // max(len(sources), 1)))
+    k = min(n, max(_FIRST_LIST_LENGTH, 4 * n // max(len(sources), 1)))
     while len(sources):
         ends: list[ScoredPairs] = []
         best = keep_best(_noting_ends(best, lists(sources, k), k, ends), n, symmetric)
         if k == n:
             break
         source, target, score = join(ends)
-        if len(best[0]) == n:
+        if len(best[0]) == n:  # Only a list whose last row beats the n-th best can add more.
             earlier = pair_ids(source, target) < pair_ids(best[0][-1:], best[1][-1:])
             source = source[(score > best[2][-1]) | (score == best[2][-1]) & earlier]
         sources, k = source, min(n, 8 * k)

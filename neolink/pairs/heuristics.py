@@ -1,70 +1,61 @@
-"""Each source's best targets by one classic score, with no training.
+"""The classic scores that rank targets with no training, and each source's best targets by one.
+
+With A the adjacency, D its diagonal matrix of degrees and P = D^-1 A:
+
+    common_neighbors, jaccard   A², and that over the size of the two ends' joint neighbourhood
+    adamic_adar                 A (ln D)^-1 A
+    resource_allocation         A D^-1 A
+    katz                        Σ β^l A^l
+    rooted_pagerank             Σ 0.25 (0.75 P)^l, for l up to 6
+    rp3beta                     P³ D^-0.4
+    popularity                  the target's in-degree
+    preferential_attachment     the product of the two degrees
 
 Only Katz follows weights, and only it and popularity follow directions.
 """
 
 from collections.abc import Iterator
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 
-from neolink.errors import unknown_name
+from neolink.errors import InputError, unknown_name
+from neolink.graph import Graph
 from neolink.graph.links import Adjacency, Links
 from neolink.graph.rules import Rules
 from neolink.pairs.best_pairs import ScoredPairs, join
-from neolink.pairs.katz import katz_walk, plan_katz
-from neolink.pairs.overlaps import neighbor_worth
+from neolink.pairs.katz import check_katz_options, katz_walk, plan_katz
+from neolink.pairs.overlaps import OVERLAPS, neighbor_worth
 from neolink.pairs.pair_groups import split_nodes
-from neolink.pairs.popularity import Product, Queuer, queues
-from neolink.pairs.walk_lists import (
-    WORK_PER_PLACE,
-    Walker,
-    nobody,
-    walk_chunks,
-    walk_scores,
-    walk_work,
-)
-from neolink.pairs.walk_sums import UNBOUNDED, Walk
+from neolink.pairs.popularity import Product, ProductRecommender, queues
+from neolink.pairs.walk_lists import WalkRecommender, nobody, walk_scores
+from neolink.pairs.walk_sums import UNBOUNDED, Walk, walk_work
 from neolink.runtime.runner import Runner
 
-HEURISTICS = (
-    "common_neighbors",
-    "jaccard",
-    "adamic_adar",
-    "resource_allocation",
-    "katz",
-    "rooted_pagerank",
-    "rp3beta",
-    "popularity",
-)
+HEURISTICS = (*OVERLAPS, "katz", "rooted_pagerank", "rp3beta", "popularity")
 RANKINGS = (*HEURISTICS, "preferential_attachment")
-STEP_VISITS = 50_000
 WALK_BUDGET = 1e10  # links followed, over all sources
 
 Scorer: TypeAlias = Walk | Product
-Lister: TypeAlias = Walker | Queuer
+Lister: TypeAlias = WalkRecommender | ProductRecommender
 
-_LEAST_STEP_VISITS = 1_000
+_LEAST_STEP_VISITS, _MOST_STEP_VISITS = 1_000, 50_000  # links followed in a bounded step
+_WORK_PER_PLACE = 100  # of a list, in links followed
 
 
 def lister(scorer: Scorer, rules: Rules, linked: Adjacency) -> Lister:
     """What makes the lists of a score, under the rules and without `linked`."""
     if isinstance(scorer, Product):
-        return Queuer(scorer, queues(scorer.end, rules), rules, linked)
-    return Walker(scorer, rules, linked, nobody(len(rules.tenant)))
+        return ProductRecommender(scorer, queues(scorer.end, rules), rules, linked)
+    return WalkRecommender(scorer, rules, linked)
 
 
-def heuristic(
-    links: Links, name: str, visits: int = STEP_VISITS, exact: bool | None = None
-) -> Scorer:
-    """A score by name. One that looks past two hops follows about `visits` links in each step.
-
-    `exact` is as for `plan_katz`.
-    """
+def heuristic(links: Links, name: str, exact: bool | None = None) -> Scorer:
+    """A score by name. One that looks past two hops has bounded steps. `exact` is for Katz."""
     both, ones = links.both, np.ones(links.n)
     degrees = both.degrees.astype(np.float64)
     per_link = 1 / np.maximum(degrees, 1)
-    second = np.array([0.0, 1.0])
+    second, visits = np.array([0.0, 1.0]), _MOST_STEP_VISITS
     match name:
         case "common_neighbors" | "jaccard":
             return Walk(both, second, ones, ones, over_union=name == "jaccard")
@@ -87,7 +78,7 @@ def heuristic(
 def best_targets(
     links: Links,
     rules: Rules,
-    score: str | Scorer,
+    scorer: Scorer,
     sources: np.ndarray,
     k: int,
     runner: Runner,
@@ -99,14 +90,14 @@ def best_targets(
     Sources keep their order. Within one, the best come first and ties go by node number.
     """
     return join(
-        stream_targets(links, rules, score, sources, k, runner, include_linked=include_linked)
+        stream_targets(links, rules, scorer, sources, k, runner, include_linked=include_linked)
     )
 
 
 def stream_targets(
     links: Links,
     rules: Rules,
-    score: str | Scorer,
+    scorer: Scorer,
     sources: np.ndarray,
     k: int,
     runner: Runner,
@@ -114,16 +105,41 @@ def stream_targets(
     include_linked: bool = False,
 ) -> Iterator[ScoredPairs]:
     """`best_targets`, a few sources at a time."""
-    scorer = heuristic(links, score) if isinstance(score, str) else score
     sources = np.asarray(sources, np.int32)
     sources = sources[rules.sources[sources]]
     linked = nobody(links.n) if include_linked else links.out
     k = min(k, links.n)
-    if isinstance(scorer, Product):
-        chunks = split_nodes(sources, np.full(len(sources), WORK_PER_PLACE * k))
-    else:
-        chunks = walk_chunks(scorer, sources, k)
+    walking = np.zeros(len(sources)) if isinstance(scorer, Product) else walk_work(scorer)[sources]
+    chunks = split_nodes(sources, walking + _WORK_PER_PLACE * k, links.n)
     return runner.map(lister(scorer, rules, linked).lists, (k,), chunks, "Ranking")
+
+
+def plan_ranking(
+    graph: Graph,
+    score: str,
+    sources: np.ndarray,
+    beta: float | None = None,
+    max_length: int | None = None,
+    exact: bool | None = None,
+    budget: float | None = None,
+) -> tuple[Scorer, dict[str, Any]]:
+    """What `top_pairs` ranks these node numbers' targets by, and its result's `attrs`."""
+    check_katz_options(beta, max_length)
+    if score == "distance":
+        raise InputError("Distance cannot rank pairs: most would tie. Use 'katz' instead.")
+    attrs: dict[str, Any] = {}
+    notes = []
+    if score == "katz":
+        katz = plan_katz(graph.links, len(sources), beta, max_length, exact)
+        scorer: Scorer = katz_walk(graph.links, katz)
+        attrs["beta"] = katz.beta
+        notes.append(katz.note)
+    else:
+        scorer = heuristic(graph.links, score)
+    budget = np.inf if exact else budget or WALK_BUDGET
+    scorer, note = within_budget(scorer, sources, budget)
+    said = ", and ".join(filter(None, [*notes, note]))
+    return scorer, attrs | {"approximated": {score: said} if said else {}}
 
 
 def within_budget(scorer: Scorer, sources: np.ndarray, budget: float) -> tuple[Scorer, str]:
@@ -131,14 +147,11 @@ def within_budget(scorer: Scorer, sources: np.ndarray, budget: float) -> tuple[S
     if isinstance(scorer, Product):
         return scorer, ""
     walk = scorer._replace(visits=UNBOUNDED)
-    links, widest = len(walk.adjacency.indices), int(walk.adjacency.degrees.max(initial=0))
-    plainly_cheap = len(walk.steps) == 1 or (
-        len(walk.steps) == 2 and links * (widest + 1) <= budget
-    )
-    if plainly_cheap or walk_work(walk)[sources].sum() <= budget:
+    walk = walk._replace(work=walk_work(walk))
+    if len(walk.steps) == 1 or walk.work[sources].sum() <= budget:
         return walk, ""
     affordable = budget / len(sources) / (len(walk.steps) - 1)
-    visits = int(np.clip(round(affordable, -3), _LEAST_STEP_VISITS, STEP_VISITS))
+    visits = int(np.clip(round(affordable, -3), _LEAST_STEP_VISITS, _MOST_STEP_VISITS))
     note = f"each step from a source followed only its heaviest {visits:,} links or so"
     return walk._replace(visits=visits), note
 

@@ -1,7 +1,9 @@
-"""The Katz score of pairs: the sum over l >= 1 of β^l A^l, where A holds strengths or ones.
+"""The Katz score of pairs: Σ β^l A^l over l >= 1, where A holds the strengths or ones.
 
-The closed form comes from an inverse on a small graph, and from summing the series for each source
-on a large one. Past the budget the sum stops at length 3.
+The whole sum is (I - βA)^-1 - I. It comes from that inverse on a small graph, and from adding up
+the series for each source on a larger one. Where even that is past the budget, the sum stops at
+length 3, the longest for which a pair costs only its neighbourhood. It converges when β is below
+1 / the spectral radius, so no fixed β suits every graph: the default is half of that limit.
 """
 
 from typing import NamedTuple
@@ -9,12 +11,11 @@ from typing import NamedTuple
 import numpy as np
 import scipy.sparse as sp
 
-from neolink.checks import MAX_LENGTH
+from neolink.checks import MAX_LENGTH, check_count, check_number
 from neolink.errors import InputError
 from neolink.graph.links import Adjacency, Links
 from neolink.measures.spectral import spectral_radius
-from neolink.pairs.cycles import short_katz_of_links
-from neolink.pairs.short_walks import short_walks
+from neolink.pairs.short_katz import short_katz
 from neolink.pairs.walk_lists import walk_scores
 from neolink.pairs.walk_sums import Walk
 from neolink.runtime.blas_threads import one_blas_thread
@@ -28,12 +29,19 @@ _SHARE_OF_LIMIT = 0.5
 _TOLERANCE = 1e-13
 
 
-class Katz(NamedTuple):
+class KatzPlan(NamedTuple):
     """How to compute the score."""
 
     beta: float
     length: int | None  # None: by the inverse
     note: str = ""  # what was approximated
+
+
+def check_katz_options(beta: object, max_length: object) -> None:
+    if beta is not None:
+        check_number("beta", beta, positive=True)
+    if max_length is not None:
+        check_count("max_length", max_length, MAX_LENGTH)
 
 
 def plan_katz(
@@ -42,44 +50,45 @@ def plan_katz(
     beta: float | None = None,
     max_length: int | None = None,
     exact: bool | None = None,
-) -> Katz:
+) -> KatzPlan:
     """Choose β and the method, for pairs that have `n_sources` different sources."""
     if beta is None:
         beta = _default_beta(links)
     elif max_length is None:
         _check_convergence(links, beta)
     if max_length is not None:
-        return Katz(beta, max_length)
+        return KatzPlan(beta, max_length)
     if exact is not False:
         if np.count_nonzero(links.both.degrees) <= MAX_INVERTED_NODES:
-            return Katz(beta, None)
+            return KatzPlan(beta, None)
         affordable = np.inf if exact else SERIES_BUDGET / max(n_sources * len(links.out.indices), 1)
         if length := _converged_length(links, beta, int(min(affordable, MAX_LENGTH))):
-            return Katz(beta, length)
+            return KatzPlan(beta, length)
         if exact:
             raise InputError(
                 f"With beta {beta:.6g}, Katz needs walks of over {MAX_LENGTH:,} steps. "
                 "Give a smaller beta."
             )
-    return Katz(beta, _SHORT_LENGTH, f"only walks of up to {_SHORT_LENGTH} steps were counted")
+    note = f"only walks of up to {_SHORT_LENGTH} steps were counted"
+    return KatzPlan(beta, _SHORT_LENGTH, note)
 
 
 def katz_scores(
-    links: Links, katz: Katz, source: np.ndarray, target: np.ndarray, runner: Runner
+    links: Links, katz: KatzPlan, source: np.ndarray, target: np.ndarray, runner: Runner
 ) -> np.ndarray:
     """The score of each pair."""
     if len(source) == 0 or len(links) == 0:
         return np.zeros(len(source))
-    if katz.length is not None and katz.length <= _SHORT_LENGTH:
-        with np.errstate(over="ignore", invalid="ignore"):
-            scores = _short_katz(links, katz.beta, katz.length, source, target, runner)
-        return check_finite(scores, katz.beta)
     if katz.length is None:
         return _inverse(links, katz.beta)[source, target]
-    return check_finite(walk_scores(katz_walk(links, katz), source, target, runner), katz.beta)
+    if katz.length <= _SHORT_LENGTH:
+        scores = short_katz(links, katz.beta, katz.length, source, target, runner)
+    else:
+        scores = walk_scores(katz_walk(links, katz), source, target, runner)
+    return check_finite(scores, katz.beta)
 
 
-def katz_walk(links: Links, katz: Katz) -> Walk:
+def katz_walk(links: Links, katz: KatzPlan) -> Walk:
     """The score in the form that ranks targets."""
     ones = np.ones(links.n)
     if katz.length is None:  # One step in the graph whose strengths are the scores.
@@ -142,12 +151,3 @@ def _inverse(links: Links, beta: float) -> sp.csr_array:
     indptr[nodes + 1] = reached.sum(axis=1)
     indices = np.broadcast_to(nodes.astype(np.int32), scores.shape)[reached]
     return sp.csr_array((scores[reached], indices, indptr.cumsum()), shape=(links.n, links.n))
-
-
-def _short_katz(
-    links: Links, beta: float, length: int, source: np.ndarray, target: np.ndarray, runner: Runner
-) -> np.ndarray:
-    if length == _SHORT_LENGTH and source is links.source and target is links.target:
-        return short_katz_of_links(links, beta, runner)
-    walks = short_walks(links, source, target, length, runner)
-    return (walks * beta ** np.arange(1.0, length + 1)[:, None]).sum(axis=0)

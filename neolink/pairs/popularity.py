@@ -1,4 +1,4 @@
-"""Scores that are a product of one number for each end, such as popularity.
+"""Each source's best targets by a product, score(u, v) = start[u] end[v], such as popularity.
 
 Every source ranks the targets in the same order, so a list costs its length plus what it skips.
 """
@@ -16,13 +16,13 @@ from neolink.runtime.kernels import kernel_using
 
 
 class Product(NamedTuple):
-    """score(u, v) = `start[u] * end[v]`."""
+    """The factors of one such score, by node."""
 
     start: np.ndarray
     end: np.ndarray
 
 
-class Queuer(NamedTuple):
+class ProductRecommender(NamedTuple):
     """A product with its `queues`, and the rules of its lists, which leave out `linked`."""
 
     scorer: Product
@@ -30,8 +30,8 @@ class Queuer(NamedTuple):
     rules: Rules
     linked: Adjacency
 
-    def lists(self, k: int, sources: np.ndarray) -> ScoredPairs:
-        """Each source's best `k` targets."""
+    def lists(self, k: int, sources: np.ndarray, scratch: object = None) -> ScoredPairs:
+        """Each source's best `k` targets. Unlike a walk, this needs no `scratch`."""
         start, end = self.scorer
         sources = sources[start[sources] > 0]
         lengths, target = first_allowed(self.queue, self.rules, self.linked, sources, k)

@@ -1,4 +1,11 @@
-"""Scores that are sums over walks from a source, spread into dense arrays inside kernels."""
+"""Scores that are sums over the walks from a source, spread one step at a time inside kernels.
+
+    score(u, v) = start[u] end[v] Σ steps[l - 1] (A T A T ... A)[u, v]
+
+The term for length l has l factors A, the links' strengths, and T is the diagonal matrix of
+`through`. Common neighbours, Adamic-Adar, Katz, rooted PageRank and RP3β all have this form. Only
+one source's row exists at a time, since the matrix products would be nearly dense.
+"""
 
 from typing import NamedTuple
 
@@ -11,14 +18,10 @@ from neolink.runtime.kernels import inlined
 UNBOUNDED = 1 << 62
 _BUCKETS = 256
 _BUCKET_SHIFT = 50  # A float's exponent and two more bits: four buckets to each doubling.
-_SCANNED_PER_VISIT = 2  # Scanning this many nodes costs about as much as noting one visit.
-EVERYWHERE = -1
 
 
 class Walk(NamedTuple):
-    """score(u, v) = `end[v]` times the sum over walks from u to v of `start[u]`, times `through`
-    of each inner node, times each link's strength, times `steps[length - 1]`.
-    """
+    """The factors of one such score."""
 
     adjacency: Adjacency
     steps: np.ndarray
@@ -28,52 +31,63 @@ class Walk(NamedTuple):
     strengths: np.ndarray = np.zeros(0)  # like `adjacency.indices`, or empty for all ones
     over_union: bool = False  # Jaccard: divide by the number of neighbours of either end
     visits: int = UNBOUNDED  # A step past the first follows only this many links, heaviest first.
+    work: np.ndarray = np.zeros(0)  # `walk_work` without that limit, if it is known already
 
 
-class Trail(NamedTuple):
-    """The arrays that one source after another spreads into."""
+class Scratch(NamedTuple):
+    """The arrays that one source after another spreads into. One thread may use them at a time."""
 
-    total: np.ndarray  # by node: the score so far
-    reached: np.ndarray  # where `total` is not 0, with repeats
+    total: np.ndarray  # by node: the sum so far
+    reached: np.ndarray  # the nodes whose `total` is not 0
     mass: np.ndarray  # by node: what arrives in this step
     frontiers: tuple[np.ndarray, np.ndarray]  # this step's nodes, and the next's
     shares: np.ndarray  # by place in the frontier: what leaves along each link
-    buckets: np.ndarray
+    gathered: np.ndarray  # by place in `reached`: the final score
+    buckets: np.ndarray  # for `_prune`: the links that leave, by the size of their share
 
     @classmethod
-    def of(cls, n: int, total: np.ndarray) -> "Trail":
+    def of(cls, n: int) -> "Scratch":
         reached, frontier, following = np.empty((3, n + 1), np.int32)
+        (total, mass), (shares, gathered) = np.zeros((2, n)), np.empty((2, n))
         buckets = np.empty(_BUCKETS, np.int64)
-        return cls(total, reached, np.zeros(n), (frontier, following), np.empty(n), buckets)
+        return cls(total, reached, mass, (frontier, following), shares, gathered, buckets)
+
+
+def walk_work(walk: Walk) -> np.ndarray:
+    """For each source, an upper bound on the links that its walk follows."""
+    work, degrees = walk.work, walk.adjacency.degrees.astype(np.float64)
+    if len(work) == 0:
+        matrix, paths, work = walk.adjacency.matrix(), degrees, degrees
+        for _ in walk.steps[1:]:
+            paths = np.minimum(matrix @ paths, matrix.nnz)
+            work = work + paths
+    return np.minimum(work, degrees + 2.0 * walk.visits * (len(walk.steps) - 1))
 
 
 @inlined
-def sum_from(walk: Walk, source: int, trail: Trail) -> int:
-    """Sum the walks from `source` into `total`.
+def sum_from(walk: Walk, source: int, scratch: Scratch) -> int:
+    """Sum the walks from `source` into `total`. Returns the number of nodes `reached`.
 
-    Returns the number of places `reached`, or `EVERYWHERE` if they were too many to list.
+    The caller passes a sum through `final_score`, and sets `total` back to 0.
     """
-    total, reached, mass, (frontier, following), shares, buckets = trail
+    total, reached, mass, (frontier, following), shares, _, buckets = scratch
     frontier[0], shares[0] = source, walk.start[source]
     size, count = 1, 0
-    last = len(walk.steps) - 1
     for step, factor in enumerate(walk.steps):
         visits = UNBOUNDED
         if step > 0 and walk.visits < len(walk.adjacency.indices):
             visits = _prune(walk, frontier[:size], shares[:size], buckets)
-        if step == last:
-            return _arrive(walk, frontier[:size], shares, factor, visits, total, reached, count)
-        if step == 0 and factor == 0 and len(walk.strengths) == 0:  # The usual start, made short.
-            size = _first_step(walk, source, frontier, shares)
-            continue
-        size = _push(walk, frontier[:size], shares, visits, mass, following)
+        if step == len(walk.steps) - 1:
+            return _push(walk, frontier[:size], shares, factor, visits, total, reached, count)
+        size = _push(walk, frontier[:size], shares, 1.0, visits, mass, following, 0)
         frontier, following = following, frontier
         for place in range(size):
             node = np.uint32(frontier[place])
+            simd.prefetch(walk.adjacency.indices, walk.adjacency.indptr[node])
             shares[place] = mass[node] * walk.through[node]
             gain = factor * mass[node]
             mass[node] = 0
-            if gain > 0:
+            if gain != 0:
                 reached[count] = node
                 count += total[node] == 0
                 total[node] += gain
@@ -81,15 +95,13 @@ def sum_from(walk: Walk, source: int, trail: Trail) -> int:
 
 
 @inlined
-def _first_step(walk: Walk, source: int, frontier: np.ndarray, shares: np.ndarray) -> int:
-    indptr, indices = walk.adjacency
-    first, degree = np.uint64(indptr[source]), indptr[source + 1] - indptr[source]
-    share = walk.start[source]
-    for place in range(np.uint64(degree)):
-        frontier[place] = node = np.uint32(indices[first + place])
-        shares[place] = share * walk.through[node]
-        simd.prefetch(indices, indptr[node])
-    return degree
+def final_score(walk: Walk, source: int, target: int, total: float) -> float:
+    """A sum of walks, with the factors that depend on its target."""
+    if walk.over_union:
+        indptr = walk.adjacency.indptr
+        degrees = indptr[source + 1] - indptr[source] + indptr[target + 1] - indptr[target]
+        return total / max(degrees - total, 1.0)
+    return total * walk.end[target] if len(walk.end) else total
 
 
 @inlined
@@ -97,68 +109,38 @@ def _push(
     walk: Walk,
     frontier: np.ndarray,
     shares: np.ndarray,
+    factor: float,
     visits: int,
     sums: np.ndarray,
     touched: np.ndarray,
+    count: int,
 ) -> int:
-    """Add each frontier node's share to its neighbours' `sums`, and list those in `touched`."""
+    """Add `factor` times each frontier node's share to its neighbours' `sums`.
+
+    Those that were 0 join the `count` nodes in `touched`. Returns the new count.
+    """
     indptr, indices = walk.adjacency
-    # Unsigned indices spare numba's test for negative ones, and the loops have no branch.
-    end = np.uint64(0)
+    # Unsigned indices spare numba's test for negative ones, and the inner loops have no branch.
+    end = np.uint64(count)
     for place, node in enumerate(frontier):
-        share = shares[place]
+        share = shares[place] * factor
         if share == 0:
             continue
         degree = min(indptr[node + 1] - indptr[node], visits)
         visits -= degree
-        for entry in range(np.uint64(indptr[node]), np.uint64(indptr[node] + degree)):
-            other = np.uint32(indices[entry])
-            gain = share * walk.strengths[entry] if len(walk.strengths) else share
-            touched[end] = other
-            end += np.uint64((sums[other] == 0) & (gain > 0))
-            sums[other] += gain
-    return np.int64(end)  # type: ignore[return-value]
-
-
-@inlined
-def _arrive(
-    walk: Walk,
-    frontier: np.ndarray,
-    shares: np.ndarray,
-    factor: float,
-    visits: int,
-    total: np.ndarray,
-    reached: np.ndarray,
-    count: int,
-) -> int:
-    """The last step, which is most of the work. A long one does not list where it arrives."""
-    indptr, indices = walk.adjacency
-    ahead = 0
-    for place, node in enumerate(frontier):
-        ahead += (indptr[np.uint32(node + 1)] - indptr[np.uint32(node)]) * (shares[place] != 0)
-    listing = count + min(ahead, visits) <= len(walk.start) // _SCANNED_PER_VISIT
-    end = np.uint64(count)
-    for place, node in enumerate(frontier):
-        share, first = shares[place] * factor, indptr[np.uint32(node)]
-        if share == 0:
-            continue
-        degree = min(indptr[np.uint32(node + 1)] - first, visits)
-        visits -= degree
-        entries = range(np.uint64(first), np.uint64(first + degree))
+        entries = range(np.uint64(indptr[node]), np.uint64(indptr[node] + degree))
         if len(walk.strengths):
             for entry in entries:
-                reached[end] = other = np.uint32(indices[entry])
-                end += np.uint64(listing & (total[other] == 0))
-                total[other] += share * walk.strengths[entry]
-        elif listing:
-            for entry in entries:
-                reached[end] = other = np.uint32(indices[entry])
-                end += np.uint64(total[other] == 0)
-                total[other] += share
+                touched[end] = other = np.uint32(indices[entry])
+                gain = share * walk.strengths[entry]
+                end += np.uint64((sums[other] == 0) & (gain != 0))
+                sums[other] += gain
         else:
             for entry in entries:
-                total[np.uint32(indices[entry])] += share
-    return int(np.int64(end)) if listing else EVERYWHERE
+                touched[end] = other = np.uint32(indices[entry])
+                end += np.uint64(sums[other] == 0)
+                sums[other] += share
+    return np.int64(end)  # type: ignore[return-value]
 
 
 @inlined

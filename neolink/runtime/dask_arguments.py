@@ -51,7 +51,7 @@ class _Packer(cloudpickle.Pickler):
         return self._places[id(value)]
 
 
-class Parcel:
+class PackedArgument:
     """A value as a pickle and the large arrays that it refers to."""
 
     def __init__(self, value: Any):

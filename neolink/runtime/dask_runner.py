@@ -22,12 +22,12 @@ from distributed import Client, Future, KilledWorker
 
 from neolink.errors import InputError, NeolinkError
 from neolink.runtime.blas_threads import one_blas_thread
-from neolink.runtime.dask_arguments import Parcel, is_thread, unpack
+from neolink.runtime.dask_arguments import PackedArgument, is_thread, unpack
 
 _RELEASE = version("neolink")
 _CHUNKS_AHEAD_PER_THREAD = 4
 _MOST_ATTEMPTS = 6
-_SECONDS_BETWEEN_LOOKS = 1.0
+_SECONDS_BETWEEN_POLLS = 1.0
 _SECONDS_WITHOUT_WORKERS = 300
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # from malloc.h
 
@@ -49,10 +49,10 @@ def map_chunks(
     """`function(*shared, chunk)` for each chunk. Closing the generator cancels the rest."""
     if len(chunks) == 0:
         return
-    dispatcher = _Dispatcher(client, Parcel(partial(function, *shared)))
+    dispatcher = _Dispatcher(client, PackedArgument(partial(function, *shared)))
     try:
         for chunk in chunks:
-            dispatcher.add(Parcel(chunk))
+            dispatcher.add(PackedArgument(chunk))
             while dispatcher.is_full():
                 yield dispatcher.take()
         while dispatcher.pending:
@@ -63,7 +63,7 @@ def map_chunks(
 
 @dataclass
 class _Task:
-    chunk: Parcel
+    chunk: PackedArgument
     attempts: int = 0
     worker: str = ""
     future: Future | None = None  # None until a worker has taken the chunk
@@ -76,13 +76,15 @@ class _Task:
 
 
 class _Dispatcher:
-    def __init__(self, client: Client, work: Parcel):
-        self.pending: deque[_Task] = deque()
-        self._client, self._work = client, work
-        self._opened: dict[str, Future] = {}  # `work`, unpacked on each worker
-        self._look()
+    """The chunks under way. `function` takes a chunk, and holds the shared arguments."""
 
-    def add(self, chunk: Parcel) -> None:
+    def __init__(self, client: Client, function: PackedArgument):
+        self.pending: deque[_Task] = deque()
+        self._client, self._function = client, function
+        self._unpacked: dict[str, Future] = {}  # `function`, by worker
+        self._poll_workers()
+
+    def add(self, chunk: PackedArgument) -> None:
         self.pending.append(task := _Task(chunk))
         self._start(task)
 
@@ -93,14 +95,14 @@ class _Dispatcher:
         """The oldest chunk's result. An error that the chunk raised is raised here."""
         task = self.pending[0]
         while True:
-            if time.monotonic() - self._looked > _SECONDS_BETWEEN_LOOKS:
-                self._look()
+            if time.monotonic() - self._polled > _SECONDS_BETWEEN_POLLS:
+                self._poll_workers()
                 self._restart_lost()
             if task.future is None or task.is_lost:
-                time.sleep(_SECONDS_BETWEEN_LOOKS / 10)
+                time.sleep(_SECONDS_BETWEEN_POLLS / 10)
                 continue
             try:
-                result = task.future.result(_SECONDS_BETWEEN_LOOKS)
+                result = task.future.result(_SECONDS_BETWEEN_POLLS)
             except (TimeoutError, CancelledError, KilledWorker):
                 if task.future.status == "error" and not task.is_lost:
                     raise
@@ -110,11 +112,11 @@ class _Dispatcher:
 
     def release(self) -> None:
         """A traceback may keep these futures alive, and with them the workers' memory."""
-        for future in (*(task.future for task in self.pending), *self._opened.values()):
+        for future in (*(task.future for task in self.pending), *self._unpacked.values()):
             if future is not None:
                 future.release()
 
-    def _look(self) -> None:
+    def _poll_workers(self) -> None:
         """Learn which workers there are, and wait for one if there is none."""
         if self._client.status != "running":
             raise ClusterError("The Dask client is closed, or has lost its scheduler.")
@@ -129,12 +131,12 @@ class _Dispatcher:
         except (OSError, CancelledError) as error:
             raise ClusterError("The Dask scheduler no longer answers.") from error
         self._threads: dict[str, int] = threads
-        self._looked = time.monotonic()
+        self._polled = time.monotonic()
 
     def _restart_lost(self) -> None:
         lost = [task for task in self.pending if task.is_lost or task.worker not in self._threads]
         for task in lost:
-            self._opened.pop(task.worker, None)
+            self._unpacked.pop(task.worker, None)
             task.future = None
         for task in lost:
             self._start(task)
@@ -152,16 +154,18 @@ class _Dispatcher:
         task.worker = worker
         submit = partial(self._client.submit, workers=[worker], pure=False)
         try:
-            if worker not in self._opened:
-                parts = self._work.send(self._client, worker, _SECONDS_BETWEEN_LOOKS)
-                self._opened[worker] = submit(_open, _RELEASE, is_thread(worker), *parts)
-            parts = task.chunk.send(self._client, worker, _SECONDS_BETWEEN_LOOKS)
-            task.future = submit(run_chunk, self._opened[worker], *parts)
+            if worker not in self._unpacked:
+                parts = self._function.send(self._client, worker, _SECONDS_BETWEEN_POLLS)
+                self._unpacked[worker] = submit(
+                    _unpack_function, _RELEASE, is_thread(worker), *parts
+                )
+            parts = task.chunk.send(self._client, worker, _SECONDS_BETWEEN_POLLS)
+            task.future = submit(run_chunk, self._unpacked[worker], *parts)
         except (OSError, KeyError, CancelledError):  # The worker has gone, or is out of memory.
-            self._look()
+            self._poll_workers()
 
 
-def _open(release: str, in_client: bool, *parts: Any) -> Callable[[Any], Any]:
+def _unpack_function(release: str, in_client: bool, *parts: Any) -> Callable[[Any], Any]:
     if release != _RELEASE:
         raise ClusterError(f"A worker has neolink {_RELEASE}. Install {release} there, as here.")
     if not in_client:
@@ -179,8 +183,8 @@ def _reuse_freed_memory() -> None:
         libc.mallopt(_M_TRIM_THRESHOLD, 64 << 20)
 
 
-def run_chunk(work: Callable[[Any], Any], *parts: Any) -> bytes:
+def run_chunk(function: Callable[[Any], Any], *parts: Any) -> bytes:
     """The result is pickled here, because Dask's own transport may make its arrays read-only."""
     import_module("scipy.linalg")  # It brings a second BLAS, which the limit must cover.
     with one_blas_thread:  # Not for the worker's life: it may be a thread of the user's process.
-        return cloudpickle.dumps(work(unpack(*parts)), pickle.HIGHEST_PROTOCOL)
+        return cloudpickle.dumps(function(unpack(*parts)), pickle.HIGHEST_PROTOCOL)

@@ -11,7 +11,8 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from neolink.errors import InputError, import_extra
+from neolink.checks import require
+from neolink.errors import import_extra
 from neolink.runtime.progress import bar
 
 R = TypeVar("R")
@@ -50,10 +51,10 @@ class Runner:
     """
 
     def __init__(self, n_jobs: int | None = None, progress: bool = False, client: Any = None):
-        if n_jobs is not None and (not isinstance(n_jobs, int | np.integer) or n_jobs == 0):
-            raise InputError(f"n_jobs must be a whole number other than 0, not {n_jobs!r}.")
-        n_jobs = -1 if n_jobs is None else int(n_jobs)
-        self.threads = n_jobs if n_jobs > 0 else max(1, _available_cores() + 1 + n_jobs)
+        n_jobs = -1 if n_jobs is None else n_jobs
+        is_whole = isinstance(n_jobs, int | np.integer)
+        require(is_whole and n_jobs != 0, "n_jobs", "a whole number other than 0", n_jobs)
+        self.threads = int(n_jobs) if n_jobs > 0 else max(1, _available_cores() + 1 + int(n_jobs))
         self.progress = progress
         self.client = client
         if client is not None:

@@ -1,0 +1,97 @@
+"""`top_pairs`: each node's best targets by one classic score, or the whole graph's best pairs."""
+
+from collections.abc import Iterator
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from neolink.checks import MAX_BEST_PAIRS, MAX_K, check_count
+from neolink.graph import Graph
+from neolink.graph.arguments import links_of, source_rows
+from neolink.pairs.best_pairs import ScoredPairs, best_pairs, in_batches, join, ranks
+from neolink.pairs.heuristics import plan_ranking, stream_targets
+from neolink.pairs.katz import check_finite
+from neolink.runtime.runner import Runner
+
+
+def top_pairs(
+    graph: Graph,
+    score: str,
+    k: int = 10,
+    n: int | None = None,
+    *,
+    sources: Any = None,
+    include_linked: bool = False,
+    beta: float | None = None,
+    max_length: int | None = None,
+    exact: bool | None = None,
+    n_jobs: int | None = None,
+    progress: bool = False,
+    client: Any = None,
+) -> pd.DataFrame:
+    """`source`, `target`, `score` and `rank`: each node's best `k` unlinked targets by one score.
+
+    With `n`, the best `n` pairs of the whole graph instead, best first, each undirected pair once.
+    `rank` counts from 1, within a source or within those `n`. Only pairs that the graph's rules
+    allow and that score above 0 appear, and ties go by key.
+
+    `score` is one of `pair_scores` apart from distance, or rooted_pagerank, rp3beta or popularity.
+    A user and an item share no neighbours, so rank those by rp3beta, rooted_pagerank or katz.
+
+    >>> graph = Graph.from_edges(pd.DataFrame({"source": ["a", "b"], "target": ["b", "c"]}))
+    >>> top_pairs(graph, "jaccard", n=5)
+      source target  score  rank
+    0      a      c    1.0     1
+    """
+    k = check_count("k", k, MAX_K)
+    n = None if n is None else check_count("n", n, MAX_BEST_PAIRS)
+    running = {"n_jobs": n_jobs, "progress": progress, "client": client}
+    plan = _Ranking(graph, score, sources, include_linked, beta, max_length, exact, **running)
+    if n is None:
+        return plan.table(join(plan.lists(plan.sources, k)))
+    best = best_pairs(plan.lists, plan.sources, n, symmetric=not graph.directed)
+    return plan.table(best, np.arange(1, len(best[0]) + 1))
+
+
+def top_pair_batches(
+    graph: Graph, score: str, k: int, **options: Any
+) -> Iterator[tuple[pd.Index, pd.DataFrame]]:
+    """`top_pairs`' lists a part at a time, with the sources asked about. There is always a part."""
+    k, plan = check_count("k", k, MAX_K), _Ranking(graph, score, **options)
+    for asked, chunks in in_batches(plan.lists(plan.sources, k), plan.sources, graph.n_nodes):
+        yield graph.keys.index[asked], plan.table(join(chunks))
+
+
+class _Ranking:
+    """The options of `top_pairs`, checked and in terms of node numbers."""
+
+    def __init__(
+        self,
+        graph: Graph,
+        score: str,
+        sources: Any = None,
+        include_linked: bool = False,
+        beta: float | None = None,
+        max_length: int | None = None,
+        exact: bool | None = None,
+        **running: Any,
+    ):
+        links, runner = links_of(graph), Runner(**running)
+        self.keys, rules = graph.keys, graph.rules
+        self.sources = source_rows(graph, sources)
+        allowed = self.sources[rules.sources[self.sources]]
+        scorer, self.attrs = plan_ranking(graph, score, allowed, beta, max_length, exact)
+        self.lists = partial(
+            stream_targets, links, rules, scorer, runner=runner, include_linked=include_linked
+        )
+
+    def table(self, lists: ScoredPairs, rank: np.ndarray | None = None) -> pd.DataFrame:
+        source, target, value = lists
+        if "beta" in self.attrs:
+            check_finite(value, self.attrs["beta"])
+        rank = ranks(source) if rank is None else rank
+        table = self.keys.pair_table(source, target, score=value, rank=rank)
+        table.attrs = self.attrs
+        return table
