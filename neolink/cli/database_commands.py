@@ -5,7 +5,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from neolink.cli import flag_kinds, flags, opening
+from neolink.cli import flag_kinds, flags, job_arguments
 from neolink.cli.console import Console, table_lines
 from neolink.errors import InputError, unknown_name
 from neolink.jobs.definition import changes
@@ -17,7 +17,7 @@ from neolink.neo4j.errors import ConnectError
 def init(args: Namespace, console: Console) -> None:
     from neolink.jobs.proposal import propose
 
-    with opening.connection(args) as connection:
+    with job_arguments.connection(args) as connection:
         text = propose(connection)
     console.result(text.splitlines(), {"toml": text})
     console.say("Save this as neolink.toml, and try it with: neolink run --config neolink.toml")
@@ -26,7 +26,7 @@ def init(args: Namespace, console: Console) -> None:
 def jobs(args: Namespace, console: Console) -> None:
     from neolink.neo4j.job_status import list_jobs
 
-    with opening.connection(args) as connection:
+    with job_arguments.connection(args) as connection:
         found = {job["name"]: job for job in list_jobs(connection)}
     if args.job is not None and args.job not in found:
         raise unknown_name("job", args.job, found)
@@ -55,24 +55,28 @@ def _job_lines(job: dict[str, Any]) -> list[str]:
 
 def load(args: Namespace, console: Console) -> None:
     from neolink.cli import summary_text
-    from neolink.jobs import transfer
+    from neolink.jobs import load_and_clean
 
-    options = opening.file_options(args) | flag_kinds.given(args, flags.DIRECTED, *flags.ROLES)
-    with opening.database(args, console) as db:
-        summary = transfer.load(db, args.file, write=bool(args.write), key=args.node_key, **options)
+    options = job_arguments.file_options(args) | flag_kinds.given(
+        args, flags.DIRECTED, *flags.ROLES
+    )
+    with job_arguments.database(args, console) as db:
+        summary = load_and_clean.load(
+            db, args.file, write=bool(args.write), key=args.node_key, **options
+        )
     summary_text.show(console, summary)
 
 
 def clean(args: Namespace, console: Console) -> None:
     from neolink.cli import summary_text
-    from neolink.jobs import transfer
+    from neolink.jobs import load_and_clean
 
-    for name in opening.beside_file(args).keys() - {"job"}:
+    for name in job_arguments.beside_file(args).keys() - {"job"}:
         raise InputError(
             f"clean removes all that a job wrote. Leave out {flag_kinds.of_option(name).option}."
         )
-    with opening.database(args, console) as db:
-        summary_text.show(console, transfer.clean(db, write=bool(args.write)))
+    with job_arguments.database(args, console) as db:
+        summary_text.show(console, load_and_clean.clean(db, write=bool(args.write)))
 
 
 def query(args: Namespace, console: Console) -> None:
@@ -83,7 +87,7 @@ def query(args: Namespace, console: Console) -> None:
         for name, value in queries.EXAMPLE.items():
             setattr(args, name, getattr(args, name) or value)
     options = flag_kinds.given(args, *flag_kinds.of_options("directed", "time", "include_linked"))
-    options |= opening.beside_file(args)
+    options |= job_arguments.beside_file(args)
     if not (args.values or args.run or args.write or args.out):
         text = chosen.render(_job_to_print(args, console, chosen, options))
         console.result(text.splitlines(), {"name": chosen.name, "cypher": text})
@@ -99,10 +103,10 @@ def _job_to_print(
 ) -> Definition:
     """The job as the database remembers it. With no server named, as the flags or the file say."""
     try:
-        db = opening.database(args, console)
+        db = job_arguments.database(args, console)
     except ConnectError:
-        configured = opening.configured_job(args)
-        stated = configured.options if configured else opening.selection_options(args)
+        configured = job_arguments.configured_job(args)
+        stated = configured.options if configured else job_arguments.selection_options(args)
         if not stated.get("label") or args.uri:
             raise
         console.say("No server is named, so this query has only the rules that are given here.")
@@ -115,16 +119,16 @@ def _run_query(args: Namespace, console: Console, run: Callable[..., list[dict[s
     import pandas as pd
 
     from neolink.cli import summary_text
-    from neolink.jobs.outputs import Outputs
-    from neolink.jobs.summary import Summary
+    from neolink.jobs.file_sink import FileSink
+    from neolink.jobs.run_summary import Summary
 
-    opening.check_outputs(args)
+    job_arguments.check_outputs(args)
     summary = Summary()
-    outputs = Outputs(summary, {"answer": args.out}, args.format, keep=0)
-    with opening.database(args, console) as db:
+    outputs = FileSink(summary, {"answer": args.out}, args.format, keep=0)
+    with job_arguments.database(args, console) as db:
         rows = run(db, write=bool(args.write))
     if args.out:
-        outputs.save("answer", pd.DataFrame(rows))
+        outputs.put("answer", pd.DataFrame(rows))
         summary_text.show(console, summary)
     else:
         console.result(table_lines(rows), rows)

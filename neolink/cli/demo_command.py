@@ -5,9 +5,8 @@ from typing import Any
 
 from neolink.cli.console import Console, table_lines
 from neolink.cli.local_command import how_to_connect
-from neolink.jobs import stages, studies
+from neolink.jobs import nightly_run, report_job
 from neolink.jobs.demo_graph import connect, friendships, own_server
-from neolink.jobs.session import Session
 from neolink.neo4j import queries
 from neolink.neo4j.store import Neo4j
 
@@ -19,7 +18,7 @@ _QUESTIONS: dict[str, tuple[str, dict[str, Any]]] = {
 
 
 def demo(args: Namespace, console: Console) -> None:
-    studies.check_report_path(args.out)
+    report_job.check_report_path(args.out)
     progress = console.progress
     console.say("Starting a Neo4j for the demo. The first start downloads it.")
     with (
@@ -30,11 +29,12 @@ def demo(args: Namespace, console: Console) -> None:
         loaded = db.load(*friendships())
         _tell(console, f"Loaded a generated network of friends into Neo4j {server.version}.")
         _tell(console, "", "$ neolink run --label Person --rel KNOWS --key id --write")
-        summary = stages.run(db, write=True, progress=progress)
+        summary = nightly_run.run(db, write=True, progress=progress)
         _tell(console, *summary.lines())
         answers = {name: _ask(console, db, name) for name in _QUESTIONS}
-        session = Session(db, progress=progress)
-        studies.report(session, args.out, caption="name", clusters="club", title="neolink demo")
+        report_job.report(
+            db, args.out, caption="name", clusters="club", title="neolink demo", progress=progress
+        )
         closing = how_to_connect(server) if args.keep else ["The demo's server and data are gone."]
         data = {"loaded": loaded.to_dict(), "queries": answers, "report": args.out}
         data["uri"] = server.uri if args.keep else None

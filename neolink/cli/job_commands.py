@@ -4,21 +4,21 @@ from argparse import Namespace
 from collections.abc import Iterable
 from typing import Any
 
-from neolink.cli import flag_kinds, flags, opening
+from neolink.cli import flag_kinds, flags, job_arguments
 from neolink.cli.console import Console
 from neolink.cli.exit_codes import Reported, exit_code
 from neolink.cli.summary_text import rows_to_keep, show
 from neolink.errors import InputError, NeolinkError
-from neolink.jobs import stages
-from neolink.jobs.choices import check_choices
+from neolink.jobs import nightly_run
 from neolink.jobs.definition.config_file import PATHS, ConfiguredJob
 from neolink.jobs.definition.options import Definition
+from neolink.jobs.stage_choices import check_choices
 
 
 def run(args: Namespace, console: Console) -> None:
     if args.config is None or args.file is not None:
         return _run_one(args, console)
-    jobs = opening.configured_jobs(args)
+    jobs = job_arguments.configured_jobs(args)
     for name, job in jobs.items():
         try:
             check_choices(Definition(**job.options))
@@ -26,7 +26,7 @@ def run(args: Namespace, console: Console) -> None:
             raise InputError(f"In {args.config!r}, job {name!r}: {error}") from None
     calls = {name: _as_flags(args, job) for name, job in jobs.items()}
     for call in calls.values():
-        opening.check_outputs(call)
+        job_arguments.check_outputs(call)
     if len(calls) == 1:
         (only,) = calls.values()
         return _run_one(only, console)
@@ -73,13 +73,13 @@ class _OneOfSeveral(Console):
 
 
 def _run_one(args: Namespace, console: Console) -> None:
-    outputs = {"out": opening.main_output(args), "out_nodes": args.out_nodes}
+    outputs = {"out": job_arguments.main_output(args), "out_nodes": args.out_nodes}
     options = outputs | _enriching(args, args.out_nodes) | _suggesting(args)
     _run(args, console, is_run=True, **options)
 
 
 def enrich(args: Namespace, console: Console) -> None:
-    out = opening.main_output(args)
+    out = job_arguments.main_output(args)
     if out == "-" and args.scores and not (args.measures or args.out_relationships or args.write):
         args.measures = ["none"]  # Standard output holds one table: the one that was named.
     if args.measures == ["none"] and args.out_relationships is None:
@@ -92,7 +92,7 @@ def enrich(args: Namespace, console: Console) -> None:
 
 
 def suggest(args: Namespace, console: Console) -> None:
-    out = opening.main_output(args)
+    out = job_arguments.main_output(args)
     _run(args, console, measures=None, scores=None, out=out, **_suggesting(args))
 
 
@@ -112,13 +112,13 @@ def _enriching(args: Namespace, out_nodes: str | None) -> dict[str, Any]:
 
 
 def _suggesting(args: Namespace) -> dict[str, Any]:
-    return opening.with_sources(args, *flags.SUGGESTING)
+    return job_arguments.with_sources(args, *flags.SUGGESTING)
 
 
 def _run(args: Namespace, console: Console, **options: Any) -> None:
     stored = bool(args.write or args.out or (args.file and not args.json))
     keep = rows_to_keep(stored, everything=bool(args.file or {"sources", "n"} & options.keys()))
     options |= flag_kinds.given(args, *flags.PRECISION)
-    with opening.job_options(args, console, **options) as (source, options):
-        summary = stages.run_stages(source, keep=keep, **options)
+    with job_arguments.job_options(args, console, **options) as (source, options):
+        summary = nightly_run.run_stages(source, keep=keep, **options)
     show(console, summary)

@@ -5,13 +5,11 @@ from typing import Any
 
 import pandas as pd
 
-from neolink.cli import flag_kinds, flags, opening
+from neolink.cli import flag_kinds, flags, job_arguments
 from neolink.cli.console import Console, table_lines
 from neolink.cli.summary_text import rows_to_keep, show
-from neolink.jobs import node_learning, studies
-from neolink.jobs.definition.options import checked
-from neolink.jobs.session import Session
-from neolink.jobs.summary import records
+from neolink.jobs import evaluation_job, node_learning_job, report_job
+from neolink.jobs.run_summary import Summary, records
 
 # Two tables, so that each fits 80 columns.
 _OF_LISTS = ("precision", "recall", "mrr", "coverage")
@@ -19,29 +17,20 @@ _OF_ALL_PAIRS = ("auc", "average_precision")
 
 
 def evaluate(args: Namespace, console: Console) -> None:
-    options = opening.with_sources(args, *flags.EVALUATING)
-    of_job = flag_kinds.given(args, *flags.LINK_MODEL) | {"n": options.pop("n", None)}
-    with opening.job_options(args, console, **of_job) as (source, common):
-        session = Session(source, outputs={"evaluation": args.out}, keep=0, **common)
-        table = studies.evaluate(session, **options)
+    options = job_arguments.with_sources(args, *flags.EVALUATING, *flags.LINK_MODEL)
+    with job_arguments.job_options(args, console, **options) as (source, options):
+        summary, table = evaluation_job.evaluate(source, out=args.out, **options)
     findings = [] if args.out == "-" else _comparison(table)
     if console.quiet and not console.json and args.out is None:
         console.result(findings, None)
-    show(
-        console,
-        session.summary,
-        findings,
-        {"evaluation": {"methods": records(table), **table.attrs}},
-    )
+    show(console, summary, findings, {"evaluation": {"methods": records(table), **table.attrs}})
 
 
 def report(args: Namespace, console: Console) -> None:
     of_job = flag_kinds.given(args, *flags.LINK_MODEL, *flags.RANKING)
-    model = of_job.pop("model", None)
-    with opening.job_options(args, console, **of_job) as (source, common):
-        session = Session(source, **common)
-        studies.report(session, model=model, **flag_kinds.given(args, *flags.REPORTING))
-    show(console, session.summary)
+    with job_arguments.job_options(args, console, **of_job) as (source, options):
+        summary = report_job.report(source, **flag_kinds.given(args, *flags.REPORTING), **options)
+    show(console, summary)
 
 
 def classify(args: Namespace, console: Console) -> None:
@@ -53,31 +42,33 @@ def regress(args: Namespace, console: Console) -> None:
 
 
 def cluster(args: Namespace, console: Console) -> None:
-    session, result = _learn(args, console, "cluster", k=args.k, label=args.only)
+    summary, result = _learn(args, console, "cluster", k=args.k, label=args.only)
     [metrics] = records(pd.DataFrame([result.metrics.to_dict()]))
     data = {"metrics": metrics, "clusters": records(result.clusters)}
-    show(console, session.summary, repr(result).splitlines(), data)
+    show(console, summary, repr(result).splitlines(), data)
 
 
 def _predict(args: Namespace, console: Console, task: str) -> None:
-    session, result = _learn(args, console, task, target=args.target)
+    summary, result = _learn(args, console, task, target=args.target)
     metrics = records(result.metrics.rename_axis("features"))
     findings = [f"Predicted by {result.model}. Cross-validated:", *table_lines(metrics)]
-    show(console, session.summary, findings, {"model": result.model, "metrics": metrics})
+    show(console, summary, findings, {"model": result.model, "metrics": metrics})
 
 
-def _learn(args: Namespace, console: Console, task: str, **options: Any) -> tuple[Session, Any]:
-    out = opening.main_output(args)
+def _learn(
+    args: Namespace, console: Console, task: str, target: str | None = None, **learning: Any
+) -> tuple[Summary, Any]:
+    out = job_arguments.main_output(args)
     keep = rows_to_keep(bool(args.write or out), everything=args.file is not None)
-    options |= flag_kinds.given(args, *flags.node_learning("", ""))
-    checked({"random_state": options.get("random_state")})
-    if columns := options.pop("columns", None):
+    learning |= flag_kinds.given(args, *flags.node_learning("", ""))
+    name = learning.pop("name", None)
+    if columns := learning.pop("columns", None):
         args.properties = [*(args.properties or ()), *columns]
-    with opening.job_options(args, console) as (source, common):
-        if args.file is None and "properties" in common:  # They are not the link model's.
-            common["once"] = {"properties": common.pop("properties")}
-        session = Session(source, outputs={"nodes": out}, keep=keep, **common)
-        return session, node_learning.learn(session, task, **options)
+    with job_arguments.job_options(args, console, name=name, out=out, keep=keep) as (
+        source,
+        options,
+    ):
+        return node_learning_job.learn(source, task, target, learning=learning, **options)
 
 
 def _comparison(table: pd.DataFrame) -> list[str]:

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from neolink.cli.console import Console, table_lines
-from neolink.jobs.summary import Summary, records
+from neolink.jobs.run_summary import Summary, records
 
 _SHOWN_ROWS = 10
 _MAIN_FIRST = ("suggestions", "nodes", "relationships")

@@ -1,13 +1,12 @@
 """Writing result tables as CSV, TSV, Parquet or JSON lines, a chunk at a time."""
 
 import gzip
-import itertools
 import json
 import os
 import re
 import sys
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
@@ -24,6 +23,9 @@ _CHUNK_ROWS = 100_000
 _FORMULA_START = r"^\s*[=+\-@]"
 _HARMLESS = r"^(?:[+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?|[+-]|@[\pL\pM\pN_.@-]*)$"
 _TERMINAL_CODES = re.compile(rb"[\x00-\x08\x0b-\x1f\x7f]|\xc2[\x80-\x9f]")
+_as_json = json.JSONEncoder(
+    ensure_ascii=False, default=lambda it: it.isoformat() if hasattr(it, "isoformat") else str(it)
+).encode
 
 
 class Written(NamedTuple):
@@ -47,23 +49,67 @@ def write_table(
     standard output, as CSV unless `format` says otherwise. A named index, such as a node table's
     key or (label, key), becomes the first columns.
     """
+    with table_writer(path, format) as writer:
+        for table in [tables] if isinstance(tables, pd.DataFrame) else tables:
+            writer.add(table)
+    return Written(writer.rows, writer.escaped)
+
+
+@contextmanager
+def table_writer(path: FilePath, format: str | None = None) -> Iterator["TableWriter"]:
+    """`write_table`, for a caller that hands over the chunks."""
     format = _format_of(path, format)
     with ExitStack() as stack:
         out: Any
         if path == "-":
             sys.stdout.flush()
             out = sys.stdout.buffer
-            stack.callback(out.flush)
         else:
             out = stack.enter_context(stack.enter_context(replacing(path)).open("wb"))
             if os.fspath(path).lower().endswith(".gz"):
                 out = stack.enter_context(gzip.GzipFile("", "wb", 4, out, mtime=0))
-        chunks = _chunks([tables] if isinstance(tables, pd.DataFrame) else tables)
-        if format == "parquet":
-            return _write_parquet(out, chunks)
-        if format == "jsonl":
-            return _write_json_lines(out, chunks)
-        return _write_delimited(out, chunks, "," if format == "csv" else "\t")
+        writer = TableWriter(out, format, stack)
+        yield writer
+        writer.finish()
+    if path == "-":
+        out.flush()
+
+
+class TableWriter:
+    def __init__(self, out: IO[bytes], format: str, closing: ExitStack):
+        self._out, self._format, self._closing = out, format, closing
+        self._empty = pd.DataFrame()
+        self.rows = self.escaped = 0
+
+    def add(self, frame: pd.DataFrame) -> None:
+        if len(frame) == 0:  # It may lack its types, so it counts only if no rows come.
+            self._empty = frame
+        for start in range(0, len(frame), _CHUNK_ROWS):
+            self._write(_to_arrow(frame.iloc[start : start + _CHUNK_ROWS], frame))
+
+    def finish(self) -> None:
+        if not self.rows:
+            self._write(_to_arrow(self._empty, self._empty))
+
+    def _write(self, chunk: pa.Table) -> None:
+        if self._format == "parquet":
+            self._write_parquet(chunk)
+        elif self._format == "jsonl":
+            _emit(self._out, _json_lines(chunk))
+        else:
+            heading = pa.table([[name] for name in chunk.column_names], names=chunk.column_names)
+            for part in [chunk] if self.rows else [heading, chunk]:
+                text, escaped = _delimited(part, "," if self._format == "csv" else "\t")
+                _emit(self._out, text)
+                self.escaped += escaped
+        self.rows += len(chunk)
+
+    def _write_parquet(self, chunk: pa.Table) -> None:
+        from pyarrow.parquet import ParquetWriter
+
+        if not self.rows:
+            self._parquet = self._closing.enter_context(ParquetWriter(self._out, chunk.schema))
+        self._parquet.write_table(chunk.cast(self._parquet.schema))
 
 
 def _format_of(path: FilePath, format: str | None) -> str:
@@ -76,19 +122,6 @@ def _format_of(path: FilePath, format: str | None) -> str:
     if format == "parquet" and name == "-" and sys.stdout.isatty():
         raise InputError("Parquet is not for a terminal. Give a file, or redirect the output.")
     return _FORMATS[format]
-
-
-def _chunks(frames: Iterable[pd.DataFrame]) -> Iterator[pa.Table]:
-    """At least one table. Empty frames may lack their types, so they count only if all are."""
-    empty, any_rows = pd.DataFrame(), False
-    for frame in frames:
-        if len(frame) == 0:
-            empty = frame
-        for start in range(0, len(frame), _CHUNK_ROWS):
-            any_rows = True
-            yield _to_arrow(frame.iloc[start : start + _CHUNK_ROWS], frame)
-    if not any_rows:
-        yield _to_arrow(empty, empty)
 
 
 def _to_arrow(part: pd.DataFrame, whole: pd.DataFrame) -> pa.Table:
@@ -109,66 +142,35 @@ def _column(values: pd.Series | pd.Index) -> pa.Array:
     return column.cast(column.type.value_type) if pa.types.is_dictionary(column.type) else column
 
 
-def _write_parquet(out: IO[bytes], chunks: Iterator[pa.Table]) -> Written:
-    import pyarrow.parquet
-
-    first, rows = next(chunks), 0
-    with pyarrow.parquet.ParquetWriter(out, first.schema) as writer:
-        for chunk in itertools.chain([first], chunks):
-            writer.write_table(chunk.cast(first.schema))
-            rows += len(chunk)
-    return Written(rows, 0)
+def _json_lines(chunk: pa.Table) -> bytes:
+    finite = [  # JSON has no infinity.
+        pc.if_else(pc.is_finite(cells), cells, None) if pa.types.is_floating(cells.type) else cells
+        for cells in chunk.columns
+    ]
+    records = pa.table(finite, names=chunk.column_names).to_pylist()
+    return "".join(f"{_as_json(record)}\n" for record in records).encode()
 
 
-def _write_json_lines(out: IO[bytes], chunks: Iterator[pa.Table]) -> Written:
-    rows = 0
-    encode = json.JSONEncoder(ensure_ascii=False, default=_json_text).encode
-    for chunk in chunks:
-        finite = [  # JSON has no infinity.
-            pc.if_else(pc.is_finite(cells), cells, None)
-            if pa.types.is_floating(cells.type)
-            else cells
-            for cells in chunk.columns
-        ]
-        records = pa.table(finite, names=chunk.column_names).to_pylist()
-        _emit(out, "".join(f"{encode(record)}\n" for record in records).encode())
-        rows += len(chunk)
-    return Written(rows, 0)
-
-
-def _json_text(value: Any) -> str:
-    return str(value.isoformat() if hasattr(value, "isoformat") else value)
-
-
-def _write_delimited(out: IO[bytes], chunks: Iterator[pa.Table], separator: str) -> Written:
-    first = next(chunks)
-    heading = pa.table([[name] for name in first.column_names], names=first.column_names)
-    rows, escaped = -len(heading), 0
-    for chunk in itertools.chain([heading, first], chunks):
-        columns, quoting = [], "none"
-        for cells in chunk.columns:
-            if pa.types.is_nested(cells.type):
-                cells = _as_json(cells)
-            if pa.types.is_string(cells.type) or pa.types.is_large_string(cells.type):
-                cells, count = _escape_formulas(cells)
-                escaped += count
-                # Semicolons too: some spreadsheets split at them, and would run what follows.
-                if pc.any(pc.match_substring_regex(cells, '[,;"\t\r\n]')).as_py():
-                    quoting = "needed"
-            columns.append(cells)
-        text = pa.BufferOutputStream()
-        options = pyarrow.csv.WriteOptions(
-            include_header=False, delimiter=separator, quoting_style=quoting
-        )
-        pyarrow.csv.write_csv(pa.table(columns, names=chunk.column_names), text, options)
-        _emit(out, text.getvalue().to_pybytes())
-        rows += len(chunk)
-    return Written(rows, escaped)
-
-
-def _as_json(cells: pa.ChunkedArray) -> pa.Array:
-    encode = json.JSONEncoder(ensure_ascii=False, default=_json_text).encode
-    return pa.array([None if v is None else encode(v) for v in cells.to_pylist()], pa.string())
+def _delimited(chunk: pa.Table, separator: str) -> tuple[bytes, int]:
+    """The rows as text, and the number of cells that were escaped."""
+    columns, quoting, escaped = [], "none", 0
+    for cells in chunk.columns:
+        if pa.types.is_nested(cells.type):
+            texts = [None if value is None else _as_json(value) for value in cells.to_pylist()]
+            cells = pa.array(texts, pa.string())
+        if pa.types.is_string(cells.type) or pa.types.is_large_string(cells.type):
+            cells, count = _escape_formulas(cells)
+            escaped += count
+            # Semicolons too: some spreadsheets split at them, and would run what follows.
+            if pc.any(pc.match_substring_regex(cells, '[,;"\t\r\n]')).as_py():
+                quoting = "needed"
+        columns.append(cells)
+    text = pa.BufferOutputStream()
+    options = pyarrow.csv.WriteOptions(
+        include_header=False, delimiter=separator, quoting_style=quoting
+    )
+    pyarrow.csv.write_csv(pa.table(columns, names=chunk.column_names), text, options)
+    return text.getvalue().to_pybytes(), escaped
 
 
 def _escape_formulas(cells: pa.ChunkedArray) -> tuple[pa.ChunkedArray, int]:

@@ -2,4 +2,4 @@
 
 from neolink.runtime.lazy_names import lazy_names
 
-__all__, __getattr__ = lazy_names(__name__, {"stages": ["run"]})
+__all__, __getattr__ = lazy_names(__name__, {"nightly_run": ["run"]})

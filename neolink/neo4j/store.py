@@ -1,8 +1,9 @@
 """`Neo4j`: one selection of one database."""
 
 import os
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, ExitStack, contextmanager
+from copy import copy
 from dataclasses import replace
 from typing import Any, Self
 
@@ -23,10 +24,9 @@ from neolink.neo4j.read.bulk_scan import Scanner
 from neolink.neo4j.read.graph_reader import Reading, read_graph
 from neolink.neo4j.read.node_reader import Nodes, property_names
 from neolink.neo4j.selection import is_selected
-from neolink.neo4j.write.checked_tables import Table
 from neolink.neo4j.write.counts import WriteCounts
 from neolink.neo4j.write.edge_loader import load
-from neolink.neo4j.write.job_run import Batches, Job, clean, owning
+from neolink.neo4j.write.job_run import JobRun, clean, owning
 
 
 class Neo4j:
@@ -75,7 +75,7 @@ class Neo4j:
             raise InputError(f"Give an address or a synchronous neo4j.Driver, not {kind}.")
         self._plan: Plan | None = None
         self._reading: Reading | None = None
-        self._job: Job | None = None
+        self._job: JobRun | None = None
 
     def __enter__(self) -> Self:
         return self
@@ -108,7 +108,6 @@ class Neo4j:
         self,
         stated: Mapping[str, Any] | None = None,
         once: Mapping[str, Any] | None = None,
-        *,
         is_run: bool = False,
         all_sources: bool = True,
         redefine: bool = False,
@@ -118,15 +117,11 @@ class Neo4j:
         call = Call(options, once or {}, is_run, all_sources, redefine or self.redefine)
         return make_plan(self.connection, call)
 
-    @contextmanager
-    def following(self, plan: Plan | None = None, **call: Any) -> Iterator[Plan]:
-        """Keep to one plan for the length of the block: this, the one in force, or a new one."""
-        outer = self._plan
-        self._plan = plan or outer or self.plan(**call)
-        try:
-            yield self._plan
-        finally:
-            self._plan = outer
+    def following(self, plan: Plan, progress: bool) -> Self:
+        """This job on the same connection, kept to one plan."""
+        view = copy(self)
+        view._plan, view.progress = plan, self.progress or progress
+        return view
 
     def counts(self) -> catalog.Size:
         """The numbers of nodes and (at most) edges that `read` would fetch, from the server."""
@@ -135,11 +130,15 @@ class Neo4j:
 
     def property_names(self) -> list[str]:
         """The selected nodes' properties, without the keys and whatever any job has written."""
-        definition, records = self.definition, read_definitions(self.connection).values()
-        written = {name for record in records for name in record.names("node")}
+        definition = self.definition
         selected = f"MATCH (n) WHERE {is_selected(definition)}"
         names = property_names(self._checked_scanner(definition), selected)
-        return sorted(set(names) - written - set(definition.key_of.values()))
+        return sorted(set(names) - self.written_properties() - set(definition.key_of.values()))
+
+    def written_properties(self, kind: str = "node") -> set[str]:
+        """The names that any job has written on that kind of entity: see `Record.names`."""
+        records = read_definitions(self.connection).values()
+        return {name for record in records for name in record.names(kind)}
 
     def read(
         self,
@@ -175,7 +174,7 @@ class Neo4j:
         replace: bool = False,
         write: bool = True,
         force: bool = False,
-    ) -> Iterator[Job]:
+    ) -> Iterator[JobRun]:
         """Enter this before computing: it refuses what could not be written, and holds the lease.
 
         The properties are the columns that will be written, without the prefix. With `replace`,
@@ -183,22 +182,25 @@ class Neo4j:
         missing from them are removed. None leaves the nodes, or the relationships, alone.
         With `write=False`, every `write` inside is a dry run. `force` accepts a shrunken graph.
         """
-        with self.following() as plan, self._running(plan, None, not write, force) as job:
-            for kind, names in (
-                ("node", node_properties),
-                ("relationship", relationship_properties),
-            ):
-                if names is not None:
-                    job.declare(
-                        kind, [f"{plan.definition.prefix}{name}" for name in names], replace
-                    )
-            yield job
+        outer = self._plan
+        self._plan = plan = outer or self.plan()
+        declared = {"node": node_properties, "relationship": relationship_properties}
+        try:
+            with self._running(plan, None, not write, force) as job:
+                for kind, names in declared.items():
+                    if names is not None:
+                        job.declare(
+                            kind, [f"{plan.definition.prefix}{it}" for it in names], replace
+                        )
+                yield job
+        finally:
+            self._plan = outer
 
     def write(
         self,
         nodes: pd.DataFrame | pd.Series | None = None,
         relationships: pd.DataFrame | None = None,
-        suggestions: pd.DataFrame | Batches | None = None,
+        suggestions: pd.DataFrame | Iterable[tuple[Any, pd.DataFrame]] | None = None,
         sources: Any = None,
         *,
         all_sources: bool = False,
@@ -213,21 +215,32 @@ class Neo4j:
         removed. `suggestions` may be an iterator of (sources, table), which is drawn on while
         the writing goes on.
         """
-        plan = self._plan or self.plan(all_sources=sources is None)
-        plan.definition.require_key("Writing")
-        prefix, tables = plan.definition.prefix, {}
-        if nodes is not None:
-            tables["node"] = Table.of_nodes(nodes, prefix)
-        if relationships is not None:
-            tables["relationship"] = Table.of_pairs(relationships, "relationships", prefix)
-        batches = _batches(suggestions, sources)
-        work = (tables, batches, all_sources, self._reading)
-        if self._job and (self._job.dry_run or not dry_run):
-            return self._job.write(*work)
-        # After a read, the graph is judged as it was then. What has gone bad since is skipped.
-        size = self._reading.size if self._reading else None
-        with self._running(plan, size, dry_run, force) as job:
-            return job.write(*work)
+        streams = isinstance(suggestions, Iterable) and not isinstance(suggestions, pd.DataFrame)
+        batches: Any = suggestions if streams else ()
+        if streams and sources is not None:
+            raise InputError("Batches of suggestions name their own sources; leave sources out.")
+        tables = {"nodes": nodes, "relationships": relationships}
+        tables["suggestions"] = None if streams else suggestions
+        rows = sum(len(it) for it in tables.values() if isinstance(it, pd.DataFrame | pd.Series))
+        with ExitStack() as stack:
+            job = self._job
+            if job is None or (dry_run and not job.dry_run):
+                plan = self._plan or self.plan(all_sources=sources is None)
+                # After a read, the graph is judged as it was then. What goes bad later is skipped.
+                size = self._reading.size if self._reading else None
+                job = stack.enter_context(self._running(plan, size, dry_run, force))
+            put = stack.enter_context(self.writing(all_sources, None if streams else rows))
+            put(**tables, sources=sources)
+            for keys, lists in batches:
+                put(suggestions=lists, sources=keys)
+        return job.counts
+
+    def writing(
+        self, all_sources: bool = False, rows: int | None = None
+    ) -> AbstractContextManager[Callable[..., None]]:
+        """Inside `job`: a `write` whose tables come one by one. See `JobRun.writing`."""
+        assert self._job is not None
+        return self._job.writing(self._reading, all_sources, rows)
 
     def clean(self, dry_run: bool = False) -> WriteCounts:
         """Remove the job's suggestions, its properties and its own node, and nothing else."""
@@ -254,7 +267,7 @@ class Neo4j:
     @contextmanager
     def _running(
         self, plan: Plan, size: catalog.Size | None, dry_run: bool, force: bool
-    ) -> Iterator[Job]:
+    ) -> Iterator[JobRun]:
         definition, outer = plan.definition, self._job
         definition.require_key("Writing")
         scanner = Scanner(self.connection, definition.params)
@@ -263,20 +276,9 @@ class Neo4j:
             check_size(*(size := catalog.measure(scanner, definition)))
             Nodes.read(scanner, definition)  # Refuses faulty keys.
         with owning(scanner, definition, dry_run) as owner:
-            self._job = job = Job(owner, plan, size, force, self.progress)
+            self._job = job = JobRun(owner, plan, size, force, self.progress)
             try:
                 yield job
                 job.finish()
             finally:
                 self._job = outer
-
-
-def _batches(suggestions: Any, sources: Any) -> Iterable[tuple[Any, Table]]:
-    if suggestions is None:
-        nothing = pd.DataFrame({"source": [], "target": [], "rank": []})
-        return [] if sources is None else [(sources, Table.of_suggestions(nothing))]
-    if isinstance(suggestions, pd.DataFrame) or not isinstance(suggestions, Iterable):
-        return [(sources, Table.of_suggestions(suggestions))]
-    if sources is not None:
-        raise InputError("Batches of suggestions name their own sources; leave sources out.")
-    return ((keys, Table.of_suggestions(table)) for keys, table in suggestions)

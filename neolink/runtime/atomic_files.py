@@ -3,7 +3,7 @@
 import os
 import secrets
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TypeAlias
@@ -17,6 +17,18 @@ def check_writable(path: FilePath) -> None:
     """Refuse, before any work, a path that `replacing` could not write. Nothing is left behind."""
     with _naming_failures(path):
         _create_beside(_destination(path)).unlink()
+
+
+def check_distinct(outputs: Iterable[FilePath | None], inputs: Iterable[FilePath | None]) -> None:
+    """No output may take the place of an input, or of another output."""
+    taken = {os.path.realpath(path) for path in inputs if path and path != "-"}
+    for path in filter(None, outputs):
+        if (real := os.path.realpath(path)) in taken:
+            raise InputError(
+                f"Cannot write {os.fspath(path)!r}: this call reads or writes it already. Give "
+                "each result one file of its own."
+            )
+        taken.add(real)
 
 
 @contextmanager

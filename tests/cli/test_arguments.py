@@ -7,9 +7,9 @@ import pytest
 
 from neolink.cli.commands import COMMANDS, parse
 from neolink.files import read_tables
+from neolink.jobs.call_options import CallOptions
 from neolink.jobs.definition.options import Definition
-from neolink.jobs.session import Session
-from neolink.jobs.stages import run_stages
+from neolink.jobs.nightly_run import run_stages
 
 
 def flags_of(cli, command):
@@ -18,7 +18,7 @@ def flags_of(cli, command):
 
 def test_every_python_keyword_of_the_job_is_a_flag(cli):
     keywords = {field.name for field in fields(Definition)}
-    for function in (run_stages, Session, read_tables):
+    for function in (run_stages, CallOptions, read_tables):
         keywords |= inspect.signature(function).parameters.keys()
     keywords -= {"db", "path", "options", "outputs", "keep", "all_columns", "progress", "client"}
     keywords -= {"is_run", "all_sources", "once"}  # The command decides these.

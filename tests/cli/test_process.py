@@ -3,6 +3,7 @@
 import json
 import os
 import signal
+import socket
 import subprocess
 import sys
 import time
@@ -14,7 +15,7 @@ import psutil
 import pytest
 
 from tests.cli.helpers import PEOPLE, on_one_version, start
-from tests.conftest import posix_only
+from tests.conftest import posix_only, versions_to_test
 from tests.neo4j.helpers import snapshot, wait_until_blocked
 
 
@@ -114,12 +115,28 @@ def test_the_demo_keeps_to_its_own_server(cypher, neo4j_env, tmp_path):
     assert not any(str(scratch) in word for command in commands for word in command)
 
 
+def test_a_kept_demo_can_be_queried_until_it_is_stopped(cli, tmp_path, monkeypatch):
+    monkeypatch.setenv("NEOLINK_HOME", str(tmp_path / "home"))
+    home = f"--home '{tmp_path / 'home' / 'demo'}'"
+    try:
+        demo = cli("demo --keep --json").json
+        status = cli(f"local status {home} --json").json
+        monkeypatch.setenv("NEO4J_PASSWORD", Path(status["password_file"]).read_text())
+        line = f"query suggestions key=17 limit=5 --job Person-KNOWS --uri {demo['uri']} --json"
+        assert cli(line).json == demo["queries"]["suggestions"] != []
+    finally:
+        assert "Stopped" in cli(f"local stop {home} --force").out
+
+
 def test_commands_use_the_local_server_when_no_other_is_named(cli, tmp_path, monkeypatch):
     monkeypatch.setenv("NEOLINK_HOME", str(tmp_path / "home"))
     assert "neolink local start" in cli(f"load edges.csv {PEOPLE}", code=3).err
     try:
-        started = cli("local start --heap 512m").out
+        with socket.create_server(("127.0.0.1", 0)) as probe:
+            port, version = probe.getsockname()[1], versions_to_test()[0]
+        started = cli(f"local start --heap 512m --port {port} --version {version}").out
         status = cli("local status --json").json
+        assert status["uri"].endswith(f":{port}") and status["version"] == version
         assert status["uri"] in started and Path(status["password_file"]).read_text() not in started
         assert "60 created" in cli(f"load edges.csv {PEOPLE}").out
     finally:

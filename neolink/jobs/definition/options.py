@@ -23,6 +23,7 @@ JOB_LABEL = "NeolinkJob"
 DEFAULT_K = 10
 CONDITIONS = ("where", "source_where", "target_where")
 READING = ("directed", "weight", "cost", "time", "properties")
+PRECISION = ("exact", "beta", "max_length")  # of Katz scores and long walks
 RANKINGS = ("score", "estimator")
 # For these, None is a value: it skips the stage, and leaves what an earlier run stored.
 STAGES = ("measures", "scores", "k")

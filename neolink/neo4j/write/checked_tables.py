@@ -45,6 +45,8 @@ class Table:
 
     @classmethod
     def of_suggestions(cls, given: Any) -> "Table":
+        """None stands for empty lists."""
+        given = pd.DataFrame({"source": [], "target": [], "rank": []}) if given is None else given
         frame = check_frame("suggestions", given)
         if "job" in frame.columns:
             raise InputError("Suggestions cannot have a column 'job': it holds the job's name.")
@@ -94,6 +96,16 @@ class Located:
 
     def __len__(self) -> int:
         return len(self.source)
+
+
+def value_tables(prefix: str, nodes: Any = None, relationships: Any = None) -> dict[str, Table]:
+    """Those that are given, as "node" and "relationship"."""
+    tables = {}
+    if nodes is not None:
+        tables["node"] = Table.of_nodes(nodes, prefix)
+    if relationships is not None:
+        tables["relationship"] = Table.of_pairs(relationships, "relationships", prefix)
+    return tables
 
 
 def _values(frame: pd.DataFrame, names: Iterable[Any], prefix: str) -> dict[str, np.ndarray]:

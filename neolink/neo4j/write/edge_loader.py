@@ -12,13 +12,13 @@ from neolink.errors import InputError
 from neolink.graph import Graph
 from neolink.graph.keys import ENDS
 from neolink.graph.links import pair_ids
+from neolink.jobs.definition.options import Definition
 from neolink.neo4j.connection import Connection
 from neolink.neo4j.errors import QueryError, ReadOnlyError
 from neolink.neo4j.quoting import quote
 from neolink.neo4j.read.bulk_scan import Scanner
 from neolink.neo4j.read.link_reader import relationships
 from neolink.neo4j.read.node_reader import Nodes
-from neolink.neo4j.selection import Selection
 from neolink.neo4j.value_conversion import differs, objects, parameter
 from neolink.neo4j.write.checked_tables import Table
 from neolink.neo4j.write.counts import WriteCounts
@@ -32,7 +32,7 @@ _BATCH_ROWS = 5000
 
 def load(
     connection: Connection,
-    selection: Selection,
+    selection: Definition,
     edges: pd.DataFrame,
     attributes: pd.DataFrame | None,
     dry_run: bool,
@@ -69,16 +69,16 @@ def load(
     return writer.counts
 
 
-def _whole_labels(selection: Selection) -> Selection:
+def _whole_labels(selection: Definition) -> Definition:
     selection.require_key("Loading")
     several = any(len(names) > 1 for names in (selection.label, selection.target_label))
     if several or len(selection.rel) != 1 or not selection.stores_links:
         raise InputError("Loading takes one label, one rel and perhaps one target_label.")
     options = ("label", "rel", "key", "target_label", "target_key", "suggested_type")
-    return Selection(**{option: getattr(selection, option) for option in options})
+    return Definition(**{option: getattr(selection, option) for option in options})
 
 
-def _by_side(attributes: Any, selection: Selection) -> Any:
+def _by_side(attributes: Any, selection: Definition) -> Any:
     """A table by (label, key) may use the labels in Neo4j, or a file's "source" and "target"."""
     if attributes is None or check_frame("nodes", attributes).index.nlevels == 1:
         return attributes

@@ -20,8 +20,8 @@ from neolink.neo4j.parameters import literal
 from neolink.neo4j.quoting import any_of, quote
 from neolink.neo4j.read.bulk_scan import RELATIONSHIP, Scanner
 from neolink.neo4j.write import mark_hints
-from neolink.neo4j.write.marked_values import SEEK, Left, Marked
-from neolink.neo4j.write.marks import Held
+from neolink.neo4j.write.marked_values import SEEK, ForeignValues, MarkedEntities
+from neolink.neo4j.write.marks import StoredValues
 from neolink.neo4j.write.writer import Writer
 
 _OLD_FIELDS = ("node_keys", "node_marks", "relationship_types")
@@ -34,7 +34,7 @@ def is_due(record: Record) -> bool:
 def take_over(
     old: Record,
     others: Sequence[Record],
-    marked: Mapping[str, Marked],
+    marked: Mapping[str, MarkedEntities],
     selected: Callable[[str], np.ndarray] | None,
 ) -> dict[str, Any]:
     """Returns the fields that it changed. `selected` gives the ids in the old selection, if this
@@ -44,7 +44,7 @@ def take_over(
     _store(writer, old, changes)
     known = cache(partial(_known_nodes, scanner, old, selected))
     nodes = _same_nodes(scanner, old, known)
-    for kind, things in marked.items():
+    for kind, entities in marked.items():
         if not (names := old.names(kind)):
             continue
         ids = mark_hints.hinted(old, kind)
@@ -59,31 +59,33 @@ def take_over(
                 "longer says where an earlier neolink wrote it. Remove it if it is the job's."
             )
             continue
-        sure = without(sure, mark_hints.of_rivals(others, kind, names))
+        sure = without(sure, mark_hints.of_other_jobs(others, kind, names))
         sure = _with_numbers(
             scanner, kind, sure, mark_hints.texts(old, f"recurring_{kind}_properties")
         )
-        changes[f"{kind}_ids"] = mark_hints.packed(old, _mark(things, names, ids, sure))
+        changes[f"{kind}_ids"] = mark_hints.packed(old, _mark(entities, names, ids, sure))
     changes |= dict.fromkeys(_OLD_FIELDS)
     _store(writer, old, changes)
     return changes
 
 
-def _mark(things: Marked, names: Sequence[str], ids: np.ndarray, sure: np.ndarray) -> np.ndarray:
+def _mark(
+    entities: MarkedEntities, names: Sequence[str], ids: np.ndarray, sure: np.ndarray
+) -> np.ndarray:
     """Mark the values on the `sure` ids, and report the others. Returns the ids to keep."""
-    left, kept = Left(things.kind), []
+    left, kept = ForeignValues(entities.kind), []
 
-    def unmarked() -> Iterator[Held]:
-        for held in things.look_up(ids, names):
+    def unmarked() -> Iterator[StoredValues]:
+        for held in entities.look_up(ids, names):
             ours = among(held.ids, sure)
             kept.append(held.ids[ours | held.marks.present])
             for name in names:
                 left.add(name, held.ids[held.foreign(name) & ~ours])
             yield held[ours & np.any([held.foreign(name) for name in names], axis=0)]
 
-    things.adopt(unmarked())
+    entities.adopt(unmarked())
     left.report(
-        things.writer, "was left on {}, where it may not be the job's. If it is, remove it."
+        entities.writer, "was left on {}, where it may not be the job's. If it is, remove it."
     )
     return distinct(*kept)
 

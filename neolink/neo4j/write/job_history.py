@@ -20,7 +20,7 @@ _COUNTED = {
 }
 
 
-class History:
+class JobHistory:
     """Made under the lease. Unless `force` is given, it refuses a graph that has shrunk."""
 
     def __init__(self, owner: Ownership, plan: Plan, size: catalog.Size, force: bool):

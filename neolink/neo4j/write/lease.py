@@ -23,7 +23,9 @@ _CONSTRAINT = "neolink_job_name"
 _LOCK = "SET j._lock = true REMOVE j._lock WITH j"
 _EXTEND = "j.lease_until = datetime.realtime() + duration({seconds: $seconds})"
 _FREE = "(j.owner IS NULL OR j.owner = $owner OR j.lease_until < datetime.realtime())"
-_RIVAL = f"WITH j WHERE NOT {_FREE} RETURN duration.inSeconds(datetime(), j.lease_until).seconds"
+_OTHER_HOLDER = (
+    f"WITH j WHERE NOT {_FREE} RETURN duration.inSeconds(datetime(), j.lease_until).seconds"
+)
 _HELD = f"MATCH (j:{JOB_LABEL} {{name: $name}}) {_LOCK} WHERE j.owner = $owner"
 
 
@@ -90,25 +92,25 @@ class Lease:
         take = (
             f"MERGE (j:{JOB_LABEL} {{name: $name}}) ON CREATE SET j.format = {FORMAT} {_LOCK} "
             f"CALL (j) {{ WITH j WHERE {_FREE} SET j.owner = $owner, j.batch = 0, {_EXTEND} }} "
-            f"{_RIVAL}"
+            f"{_OTHER_HOLDER}"
         )
         constrain = (
             f"CREATE CONSTRAINT {_CONSTRAINT} IF NOT EXISTS "
             f"FOR (j:{JOB_LABEL}) REQUIRE j.name IS UNIQUE"
         )
         # First without a lock, which a running job could make us wait for.
-        rival = self._connection.read(
-            f"MATCH (j:{JOB_LABEL} {{name: $name}}) {_RIVAL}", self._params
+        holder = self._connection.read(
+            f"MATCH (j:{JOB_LABEL} {{name: $name}}) {_OTHER_HOLDER}", self._params
         )
-        if not rival:
+        if not holder:
             # A role may be allowed to write data, but not the schema.
             with contextlib.suppress(ReadOnlyError):
                 self._run(constrain)
-            rival = self._run(take)
-        if rival:
+            holder = self._run(take)
+        if holder:
             raise BusyError(
                 f"The job {self._params['name']!r} is already running. If that run has died, its "
-                f"lease ends in {rival[0][0] + 1} s."
+                f"lease ends in {holder[0][0] + 1} s."
             )
 
     def _keep(self) -> None:

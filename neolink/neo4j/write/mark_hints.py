@@ -29,10 +29,10 @@ def hinted(record: Record, kind: str) -> np.ndarray | None:
     return None if is_copied(record, kind) else _unpacked(record, kind)
 
 
-def of_rivals(others: Iterable[Record], kind: str, names: Sequence[str]) -> np.ndarray:
+def of_other_jobs(others: Iterable[Record], kind: str, names: Sequence[str]) -> np.ndarray:
     """Where these other jobs may have written one of the names."""
-    rivals = (other for other in others if set(names) & set(texts(other, f"{kind}_properties")))
-    return distinct(*(ids for rival in rivals if (ids := hinted(rival, kind)) is not None))
+    sharing = (other for other in others if set(names) & set(texts(other, f"{kind}_properties")))
+    return distinct(*(ids for other in sharing if (ids := hinted(other, kind)) is not None))
 
 
 def is_copied(record: Record, kind: str) -> bool:

@@ -14,7 +14,7 @@ from neolink.neo4j.quoting import any_of, quote
 from neolink.neo4j.read import bulk_scan
 from neolink.neo4j.read.bulk_scan import Chunk, Scanner
 from neolink.neo4j.write.counts import WriteCounts
-from neolink.neo4j.write.marks import Held
+from neolink.neo4j.write.marks import StoredValues
 from neolink.neo4j.write.writer import EACH_ROW, Change, Writer
 
 SEEK = {"node": bulk_scan.NODE, "relationship": bulk_scan.RELATIONSHIP}
@@ -22,7 +22,7 @@ _ATTEMPTS = 3  # at removing values that the application changes meanwhile
 
 
 @dataclass
-class Marked:
+class MarkedEntities:
     """A job's nodes, or its relationships. `mark` is the name of its mark."""
 
     scanner: Scanner
@@ -44,19 +44,22 @@ class Marked:
         found = self.scanner.ids_with(pattern, self.mark)
         return found if self.unstored is None else distinct(found, self.unstored.index.to_numpy())
 
-    def look_up(self, ids: np.ndarray, names: Sequence[str]) -> Iterator[Held]:
+    def look_up(self, ids: np.ndarray, names: Sequence[str]) -> Iterator[StoredValues]:
         """Those of the ids that have the mark or one of the names."""
-        columns, condition = Held.columns("n", self.mark, names), has_any("n", [self.mark, *names])
+        columns, condition = (
+            StoredValues.columns("n", self.mark, names),
+            has_any("n", [self.mark, *names]),
+        )
         for chunk in self.scanner.look_up(ids, columns, condition, SEEK[self.kind]):
             yield self.held(chunk, names)
 
-    def held(self, chunk: Chunk, names: Sequence[str]) -> Held:
+    def held(self, chunk: Chunk, names: Sequence[str]) -> StoredValues:
         if self.unstored is not None:
             marks = self.unstored.reindex(as_ids(chunk["id"]))
             chunk["mark"] = np.where(marks.isna(), np.array(chunk["mark"], object), marks).tolist()
-        return Held.of(chunk, names)
+        return StoredValues.of(chunk, names)
 
-    def adopt(self, parts: Iterable[Held]) -> None:
+    def adopt(self, parts: Iterable[StoredValues]) -> None:
         """Mark these values as the job's."""
         unstored = []
         for held in parts:
@@ -72,7 +75,7 @@ class Marked:
 
     def strip(self, ids: np.ndarray, names: Sequence[str], whole: bool) -> None:
         """Remove the values that the mark vouches for, and with `whole` all of the mark."""
-        left, stripped = Left(self.kind), []
+        left, stripped = ForeignValues(self.kind), []
         for _ in range(_ATTEMPTS):
             missed = []
             for held in self.look_up(ids, names):
@@ -90,7 +93,7 @@ class Marked:
         self.writer.count(f"{self.kind}s", "skipped", len(untouched))
         left.report(self.writer, "was left on {}, where this job did not write its value.")
 
-    def _remove(self, held: Held, ours: Mapping[str, np.ndarray], whole: bool) -> bool:
+    def _remove(self, held: StoredValues, ours: Mapping[str, np.ndarray], whole: bool) -> bool:
         loses = np.any([*ours.values()], axis=0)
         named = np.any([held.marks.name(name) for name in ours], axis=0)
         outdated = held.marks.present if whole else named
@@ -136,7 +139,7 @@ class Marked:
 
 
 @dataclass
-class Left:
+class ForeignValues:
     """Values that a job leaves alone, gathered into one sentence."""
 
     kind: str

@@ -102,7 +102,7 @@ class Marks:
 
 
 @dataclass(frozen=True)
-class Held:
+class StoredValues:
     """What some nodes or relationships hold under some names, and the job's marks on them."""
 
     ids: np.ndarray
@@ -118,14 +118,14 @@ class Held:
         return {"id": f"id({holder})", "mark": f"coalesce({holder}.{quote(mark)}, '')", **values}
 
     @classmethod
-    def of(cls, chunk: Chunk, names: Iterable[str]) -> "Held":
+    def of(cls, chunk: Chunk, names: Iterable[str]) -> "StoredValues":
         ids = as_ids(chunk["id"])
         values = {name: stored(chunk[f"value{place}"], ids) for place, name in enumerate(names)}
         return cls(ids, Marks.parse(chunk["mark"]), values)
 
-    def __getitem__(self, at: Any) -> "Held":
+    def __getitem__(self, at: Any) -> "StoredValues":
         values = {name: column[at] for name, column in self.values.items()}
-        return Held(self.ids[at], self.marks[at], values)
+        return StoredValues(self.ids[at], self.marks[at], values)
 
     def has(self, name: str) -> np.ndarray:
         return self.values[name] != _ABSENT

@@ -10,15 +10,14 @@ import numpy as np
 
 from neolink.errors import InputError
 from neolink.graph.id_sets import among, as_ids, distinct, joined_ids
-from neolink.jobs.definition.options import JOB_LABEL
+from neolink.jobs.definition.options import JOB_LABEL, Definition
 from neolink.neo4j.errors import ConflictError
 from neolink.neo4j.job_node import FORMAT, own_and_others
 from neolink.neo4j.read import catalog
 from neolink.neo4j.read.bulk_scan import Scanner
 from neolink.neo4j.read.node_reader import selected_ids
-from neolink.neo4j.selection import Selection
 from neolink.neo4j.write import format_1_takeover, mark_hints
-from neolink.neo4j.write.marked_values import Left, Marked, has_any
+from neolink.neo4j.write.marked_values import ForeignValues, MarkedEntities, has_any
 from neolink.neo4j.write.marks import is_mark, mark_name
 from neolink.neo4j.write.writer import Writer
 
@@ -33,7 +32,7 @@ class Ownership:
     wherever a run stops, the next knows what to repair."""
 
     scanner: Scanner
-    selection: Selection
+    selection: Definition
     writer: Writer
 
     def __post_init__(self) -> None:
@@ -46,7 +45,9 @@ class Ownership:
         self._checked: set[tuple[str, str]] = set()
         self._format_1 = deepcopy(self.record) if format_1_takeover.is_due(self.record) else None
         self.mark = self._find_mark()
-        self.marked = {kind: Marked(self.scanner, self.writer, kind, self.mark) for kind in KINDS}
+        self.marked = {
+            kind: MarkedEntities(self.scanner, self.writer, kind, self.mark) for kind in KINDS
+        }
 
     def note(self, **fields: Any) -> None:
         """Put fields on the job's node. None removes one."""
@@ -79,7 +80,7 @@ class Ownership:
             )
         new = [name for name in names if name not in self.record.names(kind)]
         foreign = self._foreign(kind, names if self._redefined else new)
-        self._refuse_rivals(foreign, names)
+        self._refuse_other_jobs(foreign, names)
         for name in (name for name in new if name in foreign.ids):
             raise ConflictError(
                 f"Some of the selected {kind}s already have a property {name!r} that this job did "
@@ -87,12 +88,14 @@ class Ownership:
             )
         self._checked.update((kind, name) for name in names)
 
-    def claim(self, kind: str, names: Sequence[str], ids: np.ndarray, foreign: Left) -> None:
+    def claim(
+        self, kind: str, names: Sequence[str], ids: np.ndarray, foreign: ForeignValues
+    ) -> None:
         """Put on record where these names are about to be written, and where they cannot be."""
         new = [name for name in names if name not in self.record.names(kind)]
         if new and foreign.ids:  # Another new job may have written since this one was checked.
             self.others = own_and_others(self.scanner.connection, self.selection.name)[1]
-            self._refuse_rivals(foreign, new)
+            self._refuse_other_jobs(foreign, new)
         self._note_claim(kind, [*self.record.names(kind), *new], distinct(ids, self._hinted(kind)))
 
     def release(
@@ -130,14 +133,16 @@ class Ownership:
             return known
         if not self._format_1 and any(map(self.record.names, KINDS)):  # The field was damaged.
             for name in catalog.names_in_use(self.scanner, "propertyKeys"):
-                searches = (Marked(self.scanner, self.writer, k, name).search() for k in KINDS)
+                searches = (
+                    MarkedEntities(self.scanner, self.writer, k, name).search() for k in KINDS
+                )
                 if name.endswith(ending) and any(map(len, searches)):
                     return name
         return mark_name(self.selection.name, self.selection.prefix)
 
-    def _foreign(self, kind: str, names: Sequence[str]) -> Left:
+    def _foreign(self, kind: str, names: Sequence[str]) -> ForeignValues:
         """The selection's values under these names that the job did not write."""
-        foreign = Left(kind)
+        foreign = ForeignValues(kind)
         if names and set(names) & set(catalog.names_in_use(self.scanner, "propertyKeys")):
             for held in self.marked[kind].look_up(self._selected(kind, names), names):
                 for name in names:
@@ -159,11 +164,11 @@ class Ownership:
         ids, ends = (joined_ids(pair[side] for pair in found) for side in (0, 1))
         return ids[among(ends, nodes)]
 
-    def _refuse_rivals(self, foreign: Left, names: Sequence[str]) -> None:
+    def _refuse_other_jobs(self, foreign: ForeignValues, names: Sequence[str]) -> None:
         kind = foreign.kind
         for name, other in product((name for name in names if name in foreign.ids), self.others):
             if among(
-                joined_ids(foreign.ids[name]), mark_hints.of_rivals([other], kind, [name])
+                joined_ids(foreign.ids[name]), mark_hints.of_other_jobs([other], kind, [name])
             ).any():
                 raise ConflictError(
                     f"The job {other.name!r} already writes {name!r} on some of these {kind}s. "

@@ -27,7 +27,7 @@ _SEEK = (
 )
 
 
-class Lists:
+class StoredLists:
     """Replaces lists, and remembers whose, so that `remove_others` can end a full run."""
 
     def __init__(self, owner: Ownership):

@@ -15,14 +15,14 @@ from neolink.neo4j.read.link_reader import relationships
 from neolink.neo4j.read.node_reader import Nodes
 from neolink.neo4j.value_conversion import differs, parameter
 from neolink.neo4j.write.checked_tables import Located
-from neolink.neo4j.write.marked_values import Left
-from neolink.neo4j.write.marks import Held, Marks, name_tag
+from neolink.neo4j.write.marked_values import ForeignValues
+from neolink.neo4j.write.marks import Marks, StoredValues, name_tag
 from neolink.neo4j.write.ownership import Ownership
 from neolink.neo4j.write.writer import EACH_ROW, Change
 
 
 class Found(NamedTuple):
-    """Stored things, each with its row in the table or -1, and the values that it holds."""
+    """Stored entities, each with its row in the table or -1, and the values that it holds."""
 
     rows: np.ndarray
     ends: np.ndarray  # node numbers: one column for a node, two for a relationship
@@ -30,7 +30,7 @@ class Found(NamedTuple):
 
 
 class Step(NamedTuple):
-    """Things that get the same names."""
+    """Entities that get the same names."""
 
     outcome: str
     names: list[str]
@@ -41,7 +41,7 @@ class Step(NamedTuple):
 
 
 class Comparison(NamedTuple):
-    """Each has a row for each name, and a column for each stored thing."""
+    """Each has a row for each name, and a column for each stored entity."""
 
     foreign: np.ndarray  # It holds a value that is not the job's.
     had: np.ndarray  # It holds a value of the job's.
@@ -68,7 +68,7 @@ def write_node_values(owner: Ownership, nodes: Nodes, table: Located) -> np.ndar
     numbers = table.source
     row_of = np.full(len(nodes), -1)
     row_of[numbers[numbers >= 0]] = np.flatnonzero(numbers >= 0)
-    columns = Held.columns("n", owner.mark, table.values)
+    columns = StoredValues.columns("n", owner.mark, table.values)
 
     def found() -> Iterator[Found]:
         for chunk in owner.scanner.look_up(np.sort(nodes.ids[row_of >= 0]), columns):
@@ -95,7 +95,7 @@ def write_relationship_values(
     selected = []
 
     def found() -> Iterator[Found]:
-        columns = Held.columns("r", owner.mark, table.values)
+        columns = StoredValues.columns("r", owner.mark, table.values)
         for a, b, chunk in relationships(owner.scanner, nodes, columns):
             ids = as_ids(chunk["id"])
             place = np.where(b >= 0, pairs.get_indexer(pair_ids(a, b)), -1)
@@ -121,21 +121,21 @@ def _write(
     owner: Ownership,
     kind: str,
     table: Located,
-    stored_things: Iterable[Found],
+    entities: Iterable[Found],
     match: str,
     identify: Callable[[np.ndarray, np.ndarray], dict[str, Any]],
 ) -> None:
     owner.take_over()
     writer, marked, part, names = owner.writer, owner.marked[kind], f"{kind}s", list(table.values)
-    used, left = np.zeros(len(table), bool), Left(kind)
+    used, left = np.zeros(len(table), bool), ForeignValues(kind)
     claimed, steps = [], []
-    for rows, ends, old in stored_things:
+    for rows, ends, old in entities:
         at = np.flatnonzero(rows >= 0)
         held, rows, ends = marked.held(old, names)[at], rows[at], ends[at]
         foreign, had, wanted, changed = _compare(held, table.values, rows)
         for name, blocked in zip(names, foreign & wanted, strict=True):
             left.add(name, held.ids[blocked])
-        # A thing is skipped only if others' values leave the job nothing there.
+        # An entity is skipped only if others' values leave the job nothing there.
         ours = ~(foreign & wanted).any(0) | (had | wanted & ~foreign).any(0)
         used[rows[ours]] = True
         differing, had_values = np.any(changed, axis=0), np.any(had, axis=0)
@@ -178,7 +178,7 @@ def _write(
         writer.apply(change(step))
 
 
-def _compare(held: Held, values: Mapping[str, np.ndarray], rows: np.ndarray) -> Comparison:
+def _compare(held: StoredValues, values: Mapping[str, np.ndarray], rows: np.ndarray) -> Comparison:
     result = Comparison(*np.zeros((4, len(values), len(rows)), bool))
     for (name, column), foreign, had, wanted, changed in zip(values.items(), *result, strict=True):
         new, named = column[rows], held.marks.name(name)

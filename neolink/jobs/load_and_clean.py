@@ -5,7 +5,7 @@ from typing import Any
 from neolink.errors import InputError
 from neolink.files import EdgeFile, read_tables
 from neolink.files.file_source import FileSource
-from neolink.jobs.summary import Read, Summary
+from neolink.jobs.run_summary import Read, Summary
 from neolink.neo4j.job_node import read_definitions
 from neolink.neo4j.store import Neo4j
 from neolink.runtime.atomic_files import FilePath

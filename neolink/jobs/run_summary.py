@@ -5,11 +5,13 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import pandas as pd
 
 from neolink.neo4j.write.counts import PARTS, WriteCounts
+
+T = TypeVar("T")
 
 
 class Read(NamedTuple):
@@ -67,6 +69,15 @@ class Summary:
             yield
         finally:
             self.seconds[stage] = self.seconds.get(stage, 0) + time.perf_counter() - started
+
+    def timed(self, stage: str, items: Iterator[T]) -> Iterator[T]:
+        """The items, with the time that making them takes, and not that of using them."""
+        while True:
+            with self.timing(stage):
+                item = next(items, None)
+            if item is None:
+                return
+            yield item
 
     def to_dict(self) -> dict[str, Any]:
         """All but `tables`, as plain data."""

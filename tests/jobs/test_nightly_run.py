@@ -1,3 +1,4 @@
+import sys
 import time
 
 import networkx as nx
@@ -6,9 +7,9 @@ import pytest
 from pandas.testing import assert_frame_equal
 
 import neolink as nl
-from neolink.jobs.outputs import Outputs
-from neolink.jobs.summary import Summary
-from neolink.pairs import best_pairs, pair_groups, top_pair_batches
+from neolink.jobs.file_sink import FileSink
+from neolink.jobs.run_summary import Summary
+from neolink.pairs import pair_groups, top_pair_batches
 from tests.cli.helpers import on_one_version
 from tests.neo4j.helpers import add, held, people, suggested
 
@@ -41,8 +42,8 @@ def test_mistakes(options, said):
         nl.run(CLUB, **options)
 
 
-def test_the_lists_of_a_plain_score_come_in_batches(monkeypatch):
-    monkeypatch.setattr(best_pairs, "_ROWS_PER_BATCH", 100)
+def test_the_lists_of_a_heuristic_come_in_batches(monkeypatch):
+    monkeypatch.setattr(sys.modules["neolink.pairs.best_pairs"], "_ROWS_PER_BATCH", 100)
     monkeypatch.setattr(pair_groups, "_LEAST_CHUNK_WORK", 1)
     social = nx.powerlaw_cluster_graph(300, 3, 0.5, seed=0)
     social.add_nodes_from([-1, 300])  # They get empty lists, and are still asked about.
@@ -55,6 +56,14 @@ def test_the_lists_of_a_plain_score_come_in_batches(monkeypatch):
     assert_frame_equal(summary.tables["suggestions"], nl.top_pairs(graph, "jaccard", 5))
 
 
+def test_a_result_cannot_replace_the_edge_file(tmp_path):
+    CLUB.edges.to_csv(path := tmp_path / "edges.csv", index=False)
+    before = path.read_text()
+    with pytest.raises(nl.NeolinkError, match="reads or writes it already"):
+        nl.run(path, out=path)
+    assert path.read_text() == before
+
+
 def test_only_a_store_or_a_graph_can_be_run():
     with pytest.raises(nl.NeolinkError, match="not DataFrame"):
         nl.run(CLUB.edges)
@@ -62,7 +71,7 @@ def test_only_a_store_or_a_graph_can_be_run():
 
 def test_a_stream_that_fails_leaves_the_old_file(tmp_path):
     (path := tmp_path / "lists.csv").write_text("old")
-    outputs = Outputs(Summary(), {"lists": path}, None, keep=0)
+    outputs = FileSink(Summary(), {"lists": path}, None, keep=0)
     with pytest.raises(ZeroDivisionError), outputs.stream("lists") as add_rows:
         for divisor in (3, 2, 1, 0):
             add_rows(pd.DataFrame({"score": [1 / divisor]}))

@@ -1,7 +1,6 @@
 """From arguments to what a job works on: a database or files, a cluster, and its outputs."""
 
 import logging
-import os
 from argparse import Namespace
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
@@ -16,6 +15,7 @@ from neolink.errors import InputError, import_extra, unknown_name
 from neolink.jobs.definition.config_file import ConfiguredJob, read_config
 from neolink.jobs.definition.options import OPTIONS
 from neolink.neo4j.errors import ConnectError
+from neolink.runtime.atomic_files import check_distinct
 
 if TYPE_CHECKING:
     from neolink.neo4j.connection import Connection
@@ -32,6 +32,7 @@ _INPUTS = (
     "exclude",
     "dismissed",
     "context",
+    "model",
 )
 _OUTPUTS = ("out", "out_nodes", "out_relationships", "save_model")
 
@@ -105,7 +106,7 @@ def file_options(args: Namespace) -> dict[str, Any]:
 def job_options(
     args: Namespace, console: Console, **own: Any
 ) -> Iterator[tuple[Any, dict[str, Any]]]:
-    """Yield the graph's source, and `own` with the options that `run` and `Session` share."""
+    """Yield the graph's source, and `own` with the options that all jobs share."""
     check_outputs(args)
     options = own | given(args, *flags.GRAPH, *flags.WRITING, flags.FORMAT, *flags.RUNNING)
     options = {name: it for name, it in options.items() if name not in ("key", "bipartite")}
@@ -165,19 +166,14 @@ def _refuse(args: Namespace, misplaced: tuple[Flag, ...], reason: str) -> None:
 
 
 def check_outputs(args: Namespace) -> None:
-    """No output may take the place of an input, or of another output."""
     if args.json and "-" in (getattr(args, name, None) for name in _OUTPUTS):
         raise InputError("--json takes standard output. Give the table a file.")
 
-    def paths(names: tuple[str, ...]) -> list[str]:
-        given = (path for name in names for path in listed(getattr(args, name, None)))
-        return [path for path in given if path and path != "-"]
-
-    taken = {os.path.realpath(path) for path in paths((*_INPUTS, "model"))}
-    for path in paths(_OUTPUTS):
-        if (real := os.path.realpath(path)) in taken:
-            raise InputError(f"Cannot write {path!r}: this command reads or writes it already.")
-        taken.add(real)
+    outputs, inputs = (
+        [path for name in names for path in listed(getattr(args, name, None))]
+        for names in (_OUTPUTS, _INPUTS)
+    )
+    check_distinct(outputs, inputs)
 
 
 def _cluster(address: str) -> Any:

@@ -1,0 +1,133 @@
+"""The nightly job: check, read, compute, write."""
+
+from typing import Any
+
+import pandas as pd
+
+from neolink.graph import Graph
+from neolink.jobs.database_sink import database_sink
+from neolink.jobs.definition.options import PRECISION
+from neolink.jobs.file_sink import FileSink
+from neolink.jobs.graph_source import DatabaseGraph, GraphSource, opened_source
+from neolink.jobs.run_summary import Summary
+from neolink.jobs.stage_choices import Stages
+from neolink.jobs.suggester import Suggester
+from neolink.runtime.atomic_files import FilePath
+
+
+def run(db: Any, *, write: bool = False, **options: Any) -> Summary:
+    """Compute centralities, the links' pair scores and suggestions from one read, and store them.
+
+    `db` is a `Neo4j` job, an edge file or a `Graph`. A database changes only with `write`; without
+    it, the summary counts what would change. With a selection in `db`, this call states the whole
+    job, and the database remembers it. These options are part of that `Definition`:
+
+    measures, scores: names, among which "default" stands for the usual ones. Those that an earlier
+        run wrote and this one lacks are removed: with () or "none", all. None leaves them be.
+    k: the length of a list, 10. None makes no suggestions, and leaves the stored ones be.
+    n, min_score, include_linked: as in `LinkPredictor.suggest`.
+    score, estimator, random_state: rank by one heuristic, or by a model around this estimator.
+    exact, beta, max_length: as in `centralities` and `pair_scores`.
+    directed, weight, cost, time, properties: as in `Neo4j.read`.
+
+    These hold for this call alone:
+
+    sources: only these nodes' lists. The call then follows the job, and does not state it.
+    model, save_model: a fitted or saved `LinkPredictor` to rank by; a path to save the model to.
+    out, out_nodes, out_relationships, format: files for the three results, as in `write_table`.
+    keep: how many rows of each result the summary's `tables` hold: 10, or None for all.
+    force: accept a graph that has shrunk by half, or that seems too large for the memory.
+    redefine: accept that the job loses or changes a rule.
+    n_jobs, progress, client: as in every long call.
+    """
+    return run_stages(db, is_run=True, write=write, **options)
+
+
+def run_stages(
+    db: Any,
+    *,
+    is_run: bool = False,
+    sources: Any = None,
+    model: Any = None,
+    save_model: FilePath | None = None,
+    out: FilePath | None = None,
+    out_nodes: FilePath | None = None,
+    out_relationships: FilePath | None = None,
+    **options: Any,
+) -> Summary:
+    """`run`, or without `is_run` some of a job's stages, which never count as its full run."""
+    all_sources, source = sources is None, None
+    try:
+        with opened_source(db, is_run=is_run, all_sources=all_sources, **options) as source:
+            paths = {"suggestions": out, "nodes": out_nodes, "relationships": out_relationships}
+            files = FileSink.of(source, **paths)
+            suggests = source.definition.k is not None
+            suggester = Suggester(source, sources, model, save_model) if suggests else None
+            stages = Stages.of((suggester or source).definition, files.paths, source.summary.notes)
+            _compute_and_store(source, stages, suggester, files)
+    except BaseException as error:
+        makes_lists = options.get("k", ...) is not None
+        if options.get("write") and all_sources and (is_run or makes_lists):
+            _note_failure(db, source, error, is_run)
+        raise
+    return source.summary
+
+
+def _compute_and_store(
+    source: GraphSource, stages: Stages, suggester: Suggester | None, files: FileSink
+) -> None:
+    """The server sets the pace of writing, so the results with the most rows come first.
+
+    Pair scores are written while the model trains, and lists while later ones and then the
+    measures are computed. Only the nodes' values, one row each, are left for the end.
+    """
+    source.prepare(stages.work, imports=suggester.imports if suggester else ())
+    every_list = suggester is not None and source.call.all_sources
+    with database_sink(
+        source, stages.columns, replace=True, all_sources=every_list, has_files=bool(files.paths)
+    ) as store:
+        graph = source.read()
+        if suggester:
+            suggester.prepare(source.features_of(graph))
+        if stages.scores:
+            scores = _pair_scores(source, graph, stages.scores)
+            files.put("relationships", scores)
+            if "relationship" in stages.columns:
+                store(relationships=scores)
+            del scores  # Its memory is free as soon as it is written.
+        if suggester:
+            with files.stream("suggestions") as save:
+                for sources, lists in suggester.batches():
+                    save(lists)
+                    # The best n are ranked among all pairs; in the database, each list is.
+                    lists = lists.drop(columns="rank") if suggester.definition.n else lists
+                    store(suggestions=lists, sources=sources)
+            suggester.finish()
+        if stages.measures:
+            measures = _measures(source, graph, stages.measures)
+            files.put("nodes", measures)
+            store(nodes=measures)
+
+
+def _pair_scores(source: GraphSource, graph: Graph, names: list[str]) -> pd.DataFrame:
+    from neolink.pairs import pair_scores
+
+    precision = source.definition.options(PRECISION)
+    with source.summary.timing("scores"):
+        return pair_scores(graph, None, names, **precision, **source.call.running)
+
+
+def _measures(source: GraphSource, graph: Graph, names: list[str]) -> pd.DataFrame:
+    from neolink.measures import centralities
+
+    with source.summary.timing("measures"):
+        return centralities(graph, names, exact=source.definition.exact, **source.call.running)
+
+
+def _note_failure(db: Any, source: GraphSource | None, error: BaseException, is_run: bool) -> None:
+    """Leave the error where a monitor looks, unless a success would not have counted either."""
+    plan = source.plan if isinstance(source, DatabaseGraph) else None
+    if hasattr(db, "connection") and not (plan and plan.lists_a_part):
+        from neolink.neo4j.job_status import note_failure
+
+        note_failure(db.connection, db.name, error, plan.full if plan else is_run)

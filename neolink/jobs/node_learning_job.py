@@ -1,0 +1,108 @@
+"""Classifying, regressing and clustering nodes, as jobs that may write their answers."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from neolink import nodes as node_models
+from neolink.checks import check_seed, listed
+from neolink.errors import InputError
+from neolink.jobs.database_sink import database_sink
+from neolink.jobs.file_sink import FileSink
+from neolink.jobs.graph_source import GraphSource, opened_source
+from neolink.jobs.run_summary import Summary
+from neolink.runtime.atomic_files import FilePath
+from neolink.runtime.memory import Work
+
+
+def learn(
+    db: Any,
+    task: str,
+    target: str | None = None,
+    *,
+    learning: Mapping[str, Any],
+    name: str | None = None,
+    out: FilePath | None = None,
+    **options: Any,
+) -> tuple[Summary, Any]:
+    """The result of `classify_nodes`, `regress_nodes` or `cluster_nodes`, which get `learning`.
+
+    `db` and `options` are as in `run`, but a database's `properties` are by default all that no
+    job wrote. `name` takes the place of "prediction" or "cluster" in the written properties.
+    """
+    _check(task, learning)
+    if hasattr(db, "connection") and "properties" in options:  # They are not the link model's.
+        options["once"] = {**options.get("once", {}), "properties": options.pop("properties")}
+    stored, targets = _stored_names(task, name), listed(target)
+    with opened_source(db, **options) as source:
+        files, prefix = FileSink.of(source, nodes=out), source.definition.prefix
+        if source.db:
+            _refuse_clashes(source, [prefix + column for column in stored.values()], targets)
+            if "properties" not in source.given:
+                source.properties = _default_properties(source, learning.get("features"))
+        if source.properties is not None:
+            source.properties = [each for each in source.properties if each != target]
+        source.prepare(Work(("model",)), also=targets)
+        with database_sink(source, {"node": [*stored.values()]}, has_files=bool(out)) as store:
+            graph = source.read()
+            if targets and graph.nodes.columns.empty:
+                raise InputError(
+                    f"{target!r} must be a column of a node table. Give one with --nodes."
+                )
+            with source.summary.timing(task):
+                function = getattr(node_models, f"{task}_nodes")
+                result = function(graph, *targets, prefix=prefix, **learning, **source.call.running)
+            files.put("nodes", result.table)
+            table = result.table[list(stored)].rename(columns=stored)
+            store(nodes=_without_old_probability(source, table, task, name))
+    return source.summary, result
+
+
+def _refuse_clashes(source: GraphSource, names: list[str], targets: list[str]) -> None:
+    for clash in {*targets, *source.written_properties("recurring_node")}.intersection(names):
+        raise InputError(
+            f"The answers would replace the values in {clash!r}. Choose another --name."
+        )
+
+
+def _check(task: str, options: Mapping[str, Any]) -> None:
+    """Refuse a misspelt name before the read."""
+    check_seed(options.get("random_state", 0))
+    if options.get("estimator") is not None:
+        from neolink.runtime import sklearn_estimators
+
+        sklearn_estimators.resolve(options["estimator"], task)
+    if options.get("measures") is not None:
+        from neolink.measures import check_measures
+
+        check_measures(options["measures"])
+
+
+def _stored_names(task: str, name: str | None) -> dict[str, str]:
+    """Each column that is written, and its property's name without the prefix."""
+    answer = "cluster" if task == "cluster" else "prediction"
+    names = {answer: name or answer}
+    return names | ({"probability": _probability(name)} if task == "classify" else {})
+
+
+def _probability(name: str | None) -> str:
+    return f"{name}_probability" if name else "probability"
+
+
+def _default_properties(source: GraphSource, features: Sequence[str] | None) -> list[str]:
+    assert source.db is not None
+    if features is not None and not {"attributes", "neighbors"} & set(features):
+        return []
+    return [name for name in source.db.property_names() if not source.is_result(name)]
+
+
+def _without_old_probability(
+    source: GraphSource, table: pd.DataFrame, task: str, name: str | None
+) -> pd.DataFrame:
+    """A class's probability must not stay beside the number that has replaced the class."""
+    old = _probability(name)
+    if task == "regress" and source.definition.prefix + old in source.written_properties():
+        return table.assign(**{old: np.nan})
+    return table
