@@ -37,6 +37,8 @@ def jobs(args: Namespace, console: Console) -> None:
 
 
 def _job_lines(job: dict[str, Any]) -> list[str]:
+    from neolink.jobs.run_summary import headed_lines
+
     options = [changes.describe({name: it}) for name, it in (job["definition"] or {}).items()]
     ago = job["finished_at"] and f"{job['finished_at']} ({job['hours_ago']:g} hours ago)"
     sections = {
@@ -46,11 +48,7 @@ def _job_lines(job: dict[str, Any]) -> list[str]:
         "Last error": [job["error"] and " ".join(filter(None, [job["failed_at"], job["error"]]))],
         "Quality": [job["quality"]],
     }
-    return [
-        f"{'' if place else heading:13}{entry}"
-        for heading, entries in sections.items()
-        for place, entry in enumerate(filter(None, entries))
-    ]
+    return headed_lines(sections)
 
 
 def load(args: Namespace, console: Console) -> None:

@@ -2,7 +2,7 @@
 
 import json
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
 from typing import Any, NamedTuple, TypeVar
@@ -106,11 +106,7 @@ class Summary:
             "Note": self.notes,
             "Seconds": [times],
         }
-        return [
-            f"{'' if place else heading:13}{entry}"
-            for heading, entries in sections.items()
-            for place, entry in enumerate(filter(None, entries))
-        ]
+        return headed_lines(sections)
 
     def __repr__(self) -> str:
         return "\n".join(self.lines())
@@ -127,6 +123,15 @@ class Summary:
             would = "would " if self.dry_run else ""
             lines.append(f"the database {would}{verb} {abs(added):,} relationships")
         return lines or ["nothing"]
+
+
+def headed_lines(sections: Mapping[str, Iterable[Any]]) -> list[str]:
+    """A line for each entry that is not empty, with its section's heading before the first."""
+    return [
+        f"{'' if place else heading:13}{entry}"
+        for heading, entries in sections.items()
+        for place, entry in enumerate(filter(None, entries))
+    ]
 
 
 def records(table: pd.DataFrame) -> list[dict[str, Any]]:

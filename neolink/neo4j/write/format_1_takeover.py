@@ -14,7 +14,6 @@ from typing import Any
 import numpy as np
 
 from neolink.graph.id_sets import among, as_ids, distinct, joined_ids, without
-from neolink.jobs.definition.options import JOB_LABEL
 from neolink.neo4j.job_node import Record
 from neolink.neo4j.parameters import literal
 from neolink.neo4j.quoting import any_of, quote
@@ -22,7 +21,6 @@ from neolink.neo4j.read.bulk_scan import RELATIONSHIP, Scanner
 from neolink.neo4j.write import mark_hints
 from neolink.neo4j.write.marked_values import SEEK, ForeignValues, MarkedEntities
 from neolink.neo4j.write.marks import StoredValues
-from neolink.neo4j.write.writer import Writer
 
 _OLD_FIELDS = ("node_keys", "node_marks", "relationship_types")
 
@@ -41,7 +39,7 @@ def take_over(
     run has the same. The old fields go last, so after an interruption the next run carries on."""
     scanner, writer, mark = marked["node"].scanner, marked["node"].writer, marked["node"].mark
     changes: dict[str, Any] = {"mark": mark}
-    _store(writer, old, changes)
+    writer.set_job_fields(old.name, changes)
     known = cache(partial(_known_nodes, scanner, old, selected))
     nodes = _same_nodes(scanner, old, known)
     for kind, entities in marked.items():
@@ -65,7 +63,7 @@ def take_over(
         )
         changes[f"{kind}_ids"] = mark_hints.packed(old, _mark(entities, names, ids, sure))
     changes |= dict.fromkeys(_OLD_FIELDS)
-    _store(writer, old, changes)
+    writer.set_job_fields(old.name, changes)
     return changes
 
 
@@ -159,11 +157,3 @@ def _same_relationships(
         found, a, b = (as_ids(chunk[column]) for column in columns)
         same.append(found[among(a, nodes) & among(b, nodes)])
     return np.sort(joined_ids(same))
-
-
-def _store(writer: Writer, old: Record, changes: Mapping[str, Any]) -> None:
-    """Unlike `Ownership.note`, this keeps the old labels, which a second attempt needs."""
-    if not writer.dry_run:
-        statement = f"MATCH (j:{JOB_LABEL} {{name: $name}}) SET j += $changes"
-        params = {"name": old.name, "changes": dict(changes)}
-        writer.commit(lambda transaction: transaction.run(statement, params).consume())

@@ -10,7 +10,7 @@ import numpy as np
 
 from neolink.errors import InputError
 from neolink.graph.id_sets import among, as_ids, distinct, joined_ids
-from neolink.jobs.definition.options import JOB_LABEL, Definition
+from neolink.jobs.definition.options import Definition
 from neolink.neo4j.errors import ConflictError
 from neolink.neo4j.job_node import FORMAT, own_and_others
 from neolink.neo4j.read import catalog
@@ -55,10 +55,7 @@ class Ownership:
         known = self.record.fields
         fields = {"format": FORMAT, **fields}
         if changes := {name: value for name, value in fields.items() if known.get(name) != value}:
-            if not self.writer.dry_run:
-                statement = f"MATCH (j:{JOB_LABEL} {{name: $name}}) SET j += $changes"
-                params = {"name": self.selection.name, "changes": changes}
-                self.writer.commit(lambda transaction: transaction.run(statement, params).consume())
+            self.writer.set_job_fields(self.selection.name, changes)
             known.update(changes)
 
     def take_over(self) -> None:

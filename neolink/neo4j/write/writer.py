@@ -9,6 +9,7 @@ import neo4j
 import numpy as np
 
 from neolink.errors import InputError, NeolinkError
+from neolink.jobs.definition.options import JOB_LABEL
 from neolink.neo4j.connection import Connection
 from neolink.neo4j.errors import (
     ConnectError,
@@ -91,6 +92,12 @@ class Writer:
             else:
                 self._share = min(self._share * 1.02, 1)
                 done = int(np.searchsorted(groups, last, "right"))
+
+    def set_job_fields(self, job: str, fields: Mapping[str, Any]) -> None:
+        if not self.dry_run:
+            statement = f"MATCH (j:{JOB_LABEL} {{name: $name}}) SET j += $fields"
+            params = {"name": job, "fields": dict(fields)}
+            self.commit(lambda transaction: transaction.run(statement, params).consume())
 
     def commit(self, work: Callable[[neo4j.Transaction], T]) -> T:
         try:
