@@ -1,38 +1,55 @@
-"""Betweenness: how many of the shortest paths between other nodes pass through each node."""
+"""Betweenness: how many of the shortest paths between other nodes pass through each node.
+
+    betweenness[v] = the sum, over pairs s and t, of shortest paths s..v..t / shortest paths s..t
+
+An undirected pair counts once. This is Brandes' algorithm, after the trees that hang from the graph
+are folded into their roots. A node's `mass` is the number of nodes that it then stands for.
+"""
 
 from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 import numpy as np
+import pandas as pd
 
+from neolink.graph import Graph
+from neolink.graph.arguments import links_of
 from neolink.graph.links import Links
 from neolink.measures.components import components
+from neolink.measures.measure_series import measure_series
 from neolink.measures.paths.brandes import hop_dependencies
 from neolink.measures.paths.dijkstra import cost_dependencies
 from neolink.measures.paths.search_order import Layout, passable
-from neolink.measures.paths.source_sampling import Method, Planner, Scores, Sources
+from neolink.measures.paths.source_sampling import Method, Planner, Sources, source_limit
 from neolink.runtime.kernels import kernel
 from neolink.runtime.runner import Runner
 from neolink.runtime.simd import FLOAT_LANES
 
 
 def betweenness(
-    links: Links,
-    runner: Runner,
+    graph: Graph,
     *,
     normalized: bool = False,
     weighted: bool = True,
     exact: bool = False,
     samples: int | None = None,
-) -> Scores:
-    """An undirected pair counts once. Normalised, the score is a share of all pairs of others."""
-    links = passable(links, weighted)
+    n_jobs: int | None = None,
+    progress: bool = False,
+    client: Any = None,
+) -> pd.Series:
+    """The sum, over pairs of other nodes, of the share of their shortest paths through the node.
+
+    `normalized` divides by the number of such pairs. `exact` and `samples` work as in `closeness`.
+    """
+    given_limit, runner = source_limit(exact, samples), Runner(n_jobs, progress, client)
+    links = passable(links_of(graph), weighted)
     component = components(links)
     links, mass, values = _fold_trees(links, component)
     method = _BY_COST if weighted and links.cost is not None else _BY_HOPS
     layout = Layout.of(links, component, weighted, method.lanes)
     planner, mass = Planner(layout, method, runner), mass[layout.nodes]
-    limit = links.n if exact else samples or planner.affordable()
+    limit = given_limit or planner.affordable()
 
     def search(layout: Layout, sources: Sources, scaled: bool) -> np.ndarray:
         scores, shared = np.zeros(len(layout)), (layout, mass, scaled)
@@ -50,14 +67,13 @@ def betweenness(
     values[layout.nodes] += scores
     if normalized and links.n > 2:
         values /= (links.n - 1) * (links.n - 2) / directions
-    return Scores(values, limit if (layout.sizes > limit).any() else 0)
+    return measure_series(graph, "betweenness", values, planner.sampling_note(limit, links.n))
 
 
 def _fold_trees(links: Links, component: np.ndarray) -> tuple[Links, np.ndarray, np.ndarray]:
     """Cut off the trees that hang from an undirected graph: their paths need no search.
 
-    Returns the other links, the number of nodes that each node now stands for, and the scores
-    from the paths that start in a node's own trees.
+    Returns the other links, each node's mass, and the scores from paths that start in its trees.
     """
     mass, scores = np.ones(links.n), np.zeros(links.n)
     if links.directed:
@@ -109,12 +125,12 @@ def _sum_chunk(
 def _searches(layout: Layout, sampled: bool) -> list[Callable[..., tuple[np.ndarray, int]]]:
     """The fastest first. Each can count more paths than the one before, the last in logarithms.
 
-    Memory sets the pace on a large graph, and a sample's error dwarfs that of short floats.
+    Memory sets the pace on a large graph, and a sample's error dwarfs that of float32.
     """
     if layout.weighted:
         return [cost_dependencies]
-    short = [partial(hop_dependencies, real=np.float32)] if sampled else []
-    return [*short, hop_dependencies, cost_dependencies]
+    float32 = [partial(hop_dependencies, real=np.float32)] if sampled else []
+    return [*float32, hop_dependencies, cost_dependencies]
 
 
 def _probe(layout: Layout, places: np.ndarray) -> int:

@@ -1,83 +1,114 @@
-"""Closeness and harmonic centrality, from the lengths of the shortest paths into each node."""
+"""Closeness and harmonic centrality, from the lengths of the shortest paths into each node.
+
+With d(u, v) the distance from each of the r other nodes u that reach v, among n nodes:
+
+    closeness[v] = r / (n - 1) * r / the sum of d(u, v)
+    harmonic[v] = the sum of 1 / d(u, v)
+
+This closeness is Wasserman and Faust's, whose first factor keeps the nodes of a small component
+from coming out on top. One search gives all three sums: of 1, of d and of 1 / d.
+"""
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
+import pandas as pd
 
-from neolink.graph.links import Links
+from neolink.graph import Graph
+from neolink.graph.arguments import links_of
 from neolink.measures.components import components
+from neolink.measures.measure_series import measure_series
 from neolink.measures.paths.bit_search import sum_hops
 from neolink.measures.paths.dijkstra import sum_costs
 from neolink.measures.paths.search_order import Layout, passable
-from neolink.measures.paths.source_sampling import Method, Planner, Scores, Sources
+from neolink.measures.paths.source_sampling import Method, Planner, Sources, source_limit
 from neolink.runtime.runner import Runner
 from neolink.runtime.simd import BIT_LANES, FLOAT_LANES
 
 _SAMPLED_SHARE_OF_BUDGET = 1 / 3  # A mean distance settles after few sources.
-_LEADERS_PER_SAMPLE = 0.25
+_EXACT_NODES_PER_SAMPLE = 0.25
+_REACH, _DISTANCE, _INVERSE_DISTANCE = range(3)  # the columns of the sums
 
 
 def closeness(
-    links: Links,
-    runner: Runner,
+    graph: Graph,
     *,
     normalized: bool = True,
     weighted: bool = True,
     exact: bool = False,
     samples: int | None = None,
-) -> Scores:
-    """1 / the total distance from the r nodes that reach a node; normalised, times r² / (n - 1)."""
+    n_jobs: int | None = None,
+    progress: bool = False,
+    client: Any = None,
+) -> pd.Series:
+    """(r / (n - 1)) * (r / D), where r other nodes reach the node, over a total distance D.
+
+    With `normalized=False` it is 1 / D. Past the work budget it is estimated from a sample of
+    sources, unless `exact`. `samples` sets that sample's size in place of the budget.
+    """
 
     def score(sums: np.ndarray) -> np.ndarray:
-        reach, total = sums[:, 0], sums[:, 1]
-        top = reach**2 / max(links.n - 1, 1) if normalized else 1.0
-        return np.divide(top, total, out=np.zeros(len(total)), where=total > 0)
+        reach, distance = sums[:, _REACH], sums[:, _DISTANCE]
+        numerator = reach**2 / max(graph.n_nodes - 1, 1) if normalized else 1.0
+        return np.divide(numerator, distance, out=np.zeros(len(sums)), where=distance > 0)
 
-    return _score_paths(links, runner, score, weighted, exact, samples)
+    limit, runner = source_limit(exact, samples), Runner(n_jobs, progress, client)
+    return measure_series(graph, "closeness", *_score_paths(graph, score, weighted, limit, runner))
 
 
 def harmonic(
-    links: Links,
-    runner: Runner,
+    graph: Graph,
     *,
     normalized: bool = False,
     weighted: bool = True,
     exact: bool = False,
     samples: int | None = None,
-) -> Scores:
-    """The sum of 1 / distance from every other node; normalised, divided by n - 1."""
-    others = max(links.n - 1, 1) if normalized else 1
-    return _score_paths(links, runner, lambda sums: sums[:, 2] / others, weighted, exact, samples)
+    n_jobs: int | None = None,
+    progress: bool = False,
+    client: Any = None,
+) -> pd.Series:
+    """The sum of 1 / distance from the other nodes; `normalized` divides it by n - 1.
+
+    `exact` and `samples` work as in `closeness`.
+    """
+
+    def score(sums: np.ndarray) -> np.ndarray:
+        return sums[:, _INVERSE_DISTANCE] / (max(graph.n_nodes - 1, 1) if normalized else 1)
+
+    limit, runner = source_limit(exact, samples), Runner(n_jobs, progress, client)
+    return measure_series(graph, "harmonic", *_score_paths(graph, score, weighted, limit, runner))
 
 
 def _score_paths(
-    links: Links,
-    runner: Runner,
+    graph: Graph,
     score: Callable[[np.ndarray], np.ndarray],
     weighted: bool,
-    exact: bool,
-    samples: int | None,
-) -> Scores:
-    """`score` takes, for each node, the paths' count, total length and total 1 / length."""
-    links = passable(links, weighted)
+    limit: int | None,
+    runner: Runner,
+) -> tuple[np.ndarray, str]:
+    """Each node's `score` of its three sums, and a note if they come from a sample."""
+    links = passable(links_of(graph), weighted)
     method = _method(weighted and links.cost is not None)
     layout = Layout.of(links, components(links), weighted, method.lanes)
     planner = Planner(layout, method, runner)
-    limit = links.n if exact else samples or planner.affordable(_SAMPLED_SHARE_OF_BUDGET)
+    limit = limit or planner.affordable(_SAMPLED_SHARE_OF_BUDGET)
     ones = np.ones(len(layout))
     sums = _sum_into_targets(planner, planner.every_node(limit, ones), runner)
     sampled = int(layout.sizes[layout.sizes > limit].sum())  # They come first.
     if sampled:
         sums[:sampled] = _estimate(planner, planner.sample(limit, ones, limit), runner)[:sampled]
         # The top of the ranking is what people read, and one search back makes a node exact.
-        count = int(np.ceil(limit * _LEADERS_PER_SAMPLE / method.lanes)) * method.lanes
-        leaders = np.sort(np.argsort(-score(sums[:sampled]), kind="stable")[:count])
-        chunks = planner.chunks(Sources(leaders, ones[leaders]))
-        parts = runner.map(_sum_by_source, (layout.reversed(),), chunks, "Closeness of the leaders")
-        sums[leaders] = np.concatenate(list(parts))
+        count = int(np.ceil(limit * _EXACT_NODES_PER_SAMPLE / method.lanes)) * method.lanes
+        top = np.sort(np.argsort(-score(sums[:sampled]), kind="stable")[:count])
+        chunks = planner.chunks(Sources(top, ones[top]))
+        parts = runner.map(
+            _sum_by_source, (layout.reversed(),), chunks, "Closeness of the top nodes"
+        )
+        sums[top] = np.concatenate(list(parts))
     values = np.zeros(links.n)
     values[layout.nodes] = score(sums)
-    return Scores(values, limit if sampled else 0)
+    return values, planner.sampling_note(limit, links.n)
 
 
 def _estimate(planner: Planner, sources: Sources, runner: Runner) -> np.ndarray:
@@ -90,7 +121,7 @@ def _estimate(planner: Planner, sources: Sources, runner: Runner) -> np.ndarray:
     # A node that no source reached has few ancestors. Its own links are the ones we know of.
     costs = layout.into.costs
     target = np.repeat(np.arange(len(layout)), layout.into.degrees)
-    missed = sums[:, 0] == 0
+    missed = sums[:, _REACH] == 0
     entries = np.flatnonzero(missed[target])
     lengths = np.ones(len(entries)) if costs is None else costs[entries]
     for column, values in enumerate((None, lengths, 1 / lengths)):

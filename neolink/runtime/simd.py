@@ -116,21 +116,12 @@ def _maximum(builder: Any, left: Any, right: Any) -> Any:
 
 
 add = _lane_by_lane(lambda builder, left, right: builder.fadd(left, right))
-subtract = _lane_by_lane(lambda builder, left, right: builder.fsub(left, right))
 multiply = _lane_by_lane(lambda builder, left, right: builder.fmul(left, right))
 divide = _lane_by_lane(lambda builder, left, right: builder.fdiv(left, right))
 minimum = _lane_by_lane(_minimum)
 maximum = _lane_by_lane(_maximum)
 union = _lane_by_lane(lambda builder, left, right: builder.or_(left, right))
 without = _lane_by_lane(lambda builder, left, right: builder.and_(left, builder.not_(right)))
-
-
-@intrinsic
-def absolute(_: Any, floats: Any) -> Any:
-    def build(_: Any, builder: Any, __: Any, arguments: Any) -> Any:
-        return _maximum(builder, arguments[0], builder.fneg(arguments[0]))
-
-    return floats(floats), build
 
 
 @intrinsic

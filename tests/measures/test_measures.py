@@ -7,6 +7,7 @@ import networkx as nx
 import numpy as np
 import pandas as pd
 import pytest
+from threadpoolctl import threadpool_limits
 
 import neolink as nl
 from neolink.measures import MEASURES, measure_columns
@@ -102,6 +103,12 @@ def test_pagerank_keeps_the_mass_of_a_dead_end():
         assert nl.pagerank(arrow, personalization=restarts).tolist() == [0, 1]
 
 
+def test_pagerank_with_damping_near_one_keeps_each_components_share():
+    paths = nx.disjoint_union(nx.path_graph(2), nx.path_graph(7))
+    scores = nl.pagerank(nl.Graph.from_networkx(paths), damping=1 - 1e-9)
+    assert scores.iloc[:2].sum() == pytest.approx(2 / 9, abs=1e-4)
+
+
 def test_pagerank_personalised_on_an_item_whose_key_a_user_shares():
     shop = graph_of([(1, 1), (2, 2)], bipartite=True)
     for restarts in ([("target", 1)], {("target", 1): 1}, ("target", 1)):
@@ -172,6 +179,16 @@ def test_values_repeat_exactly_for_any_load_order_and_thread_count(options):
     first = nl.centralities(graph_of(edges, **options), MEASURES, n_jobs=1)
     second = nl.centralities(graph_of(edges[::-1], **options), MEASURES, n_jobs=3)
     pd.testing.assert_frame_equal(first, second, check_exact=True)
+
+
+def test_values_repeat_exactly_for_any_number_of_blas_threads():
+    ends = np.random.default_rng(0).integers(0, 12_000, (50_000, 2))  # BLAS splits long vectors.
+    graph = nl.Graph.from_edges(pd.DataFrame(ends, columns=["source", "target"]), directed=True)
+    tables = []
+    for threads in (1, 2):
+        with threadpool_limits(threads):
+            tables.append(nl.centralities(graph, ["pagerank", "eigenvector"]))
+    pd.testing.assert_frame_equal(*tables, check_exact=True)
 
 
 def test_communities_are_numbered_by_size_and_leave_the_random_state_alone():

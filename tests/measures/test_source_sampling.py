@@ -53,9 +53,9 @@ def test_a_sample_counts_more_paths_than_a_float_holds(diamonds):
     assert nl.betweenness(graph, samples=128)[middle] == pytest.approx(exact, rel=0.03)
 
 
-def test_the_leaders_by_closeness_are_exact(graph):
-    leaders = nl.closeness(graph, samples=200).nlargest(10)
-    assert leaders.to_dict() == pytest.approx(nl.closeness(graph).nlargest(10).to_dict())
+def test_the_top_nodes_by_closeness_are_exact(graph):
+    top = nl.closeness(graph, samples=200).nlargest(10)
+    assert top.to_dict() == pytest.approx(nl.closeness(graph).nlargest(10).to_dict())
 
 
 def test_a_node_that_no_source_reaches_still_counts_its_own_links():
@@ -71,7 +71,7 @@ def test_past_the_budget_the_table_is_sampled_unless_exact(graph, monkeypatch):
     assert nl.centralities(graph, exact=True).equals(expected)
 
 
-def test_the_budget_sees_that_long_paths_are_dear(monkeypatch):
+def test_the_budget_sees_that_long_paths_are_expensive(monkeypatch):
     monkeypatch.setattr(source_sampling, "_LARGEST_UNPROBED", 1000)
     monkeypatch.setattr(source_sampling, "BUDGET", 2e6)
     ring, star = (nl.Graph.from_networkx(make(2000)) for make in (nx.cycle_graph, nx.star_graph))

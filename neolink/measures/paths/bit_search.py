@@ -1,7 +1,10 @@
 """Hop distances from 512 sources in one pass: each node holds one bit for each source.
 
-After Then et al., "The More the Merrier" (2014). A level pushes from the nodes that changed, or
-pulls into those that still miss a source, whichever reads fewer links.
+    seen[v] at the next level = seen[v] | the union of seen[u] over links u -> v
+
+The bits that a node gains at level d are the sources at distance d. This is the multi-source
+breadth-first search of Then et al., "The More the Merrier" (2014). A level pushes from the nodes
+that changed, or pulls into those that still miss a source, whichever reads fewer links.
 """
 
 import numpy as np

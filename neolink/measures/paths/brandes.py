@@ -1,7 +1,13 @@
 """Brandes' dependencies over hop counts, for 32 sources in one pass.
 
-Each node holds one float for each source: first its number of shortest paths, and on the way
-back what each of those paths carries. Bit masks say in which lanes a link is on a shortest path.
+For one source, and over the links u -> v that lie on its shortest paths:
+
+    paths[v] = the sum of paths[u]
+    dependency[u] = the sum of paths[u] / paths[v] * (mass[v] + dependency[v])
+
+Each source has a lane: one float of each node's row, so that one read of a link serves them all.
+It holds first `paths`, and on the way back (mass + dependency) / paths. Bit masks say in which
+lanes a link is on a shortest path.
 """
 
 import numpy as np
@@ -15,7 +21,7 @@ _BLOCK = 512
 _AHEAD = 12
 _VISITS_AHEAD = 4
 _FROM, _TO, _LANES = range(3)
-_DEEPEST_IN_SHORT_FLOATS = 40  # On a grid or a road map they would overflow, so give up early.
+_DEEPEST_IN_FLOAT32 = 40  # On a grid or a road map the counts would overflow, so give up early.
 
 
 def hop_dependencies(
@@ -40,7 +46,7 @@ def hop_dependencies(
     visits[lanes, 0], visits[lanes, 1] = sources, np.uint32(1) << lanes
     level_starts, steps = np.empty(n + 2, np.int64), np.zeros((3, n + _BLOCK + _AHEAD), np.uint32)
     level_starts[:2] = 0, len(sources)
-    deepest = _DEEPEST_IN_SHORT_FLOATS if real is np.float32 else n
+    deepest = _DEEPEST_IN_FLOAT32 if real is np.float32 else n
     depth, work = _count_paths(*out[:2], paths, visits, level_starts, steps, deepest)
     if depth > deepest:
         return np.full(n, np.nan), work

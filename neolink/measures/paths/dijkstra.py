@@ -1,4 +1,10 @@
-"""Shortest paths over costs: distances from 32 sources at once, and Brandes' dependencies."""
+"""Shortest paths over costs, by Dijkstra's algorithm: distances, and Brandes' dependencies.
+
+    distance[v] = the least distance[u] + cost(u, v) over links u -> v
+
+Distances are found for 32 sources at once, one in each lane of a node's row. Dependencies, whose
+formula is in `brandes.py`, need each source's own order of the nodes, so they go one by one.
+"""
 
 import numpy as np
 

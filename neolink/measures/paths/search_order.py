@@ -42,7 +42,10 @@ class Rows(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Layout:
-    """The nodes that have a link, component by component, the largest component first."""
+    """The nodes that have a link, component by component, the largest component first.
+
+    A node's number in this order is its place.
+    """
 
     nodes: np.ndarray  # the number in `Links` of the node at each place
     starts: np.ndarray  # where each component starts, and where the last one ends

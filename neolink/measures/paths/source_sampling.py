@@ -9,6 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from neolink.checks import MAX_NODES, check_count
+from neolink.errors import InputError
 from neolink.graph.links import scramble
 from neolink.measures.paths.search_order import Layout
 from neolink.runtime.runner import Runner, split_by_work
@@ -19,13 +21,17 @@ _WORK_PER_CHUNK = 6e7
 _LARGEST_UNPROBED = 5000  # nodes in a component
 
 
-class Scores(NamedTuple):
-    values: np.ndarray
-    samples: int = 0  # sources in each sampled component; 0 when exact
+def source_limit(exact: bool, samples: int | None) -> int | None:
+    """The most sources in a component, by the user's options. None leaves it to the budget."""
+    if samples is None:
+        return MAX_NODES if exact else None
+    if exact:
+        raise InputError("Give exact=True or samples, not both.")
+    return check_count("samples", samples, MAX_NODES)
 
 
 class Method(NamedTuple):
-    """A kind of search."""
+    """A kind of search, as far as planning needs to know it."""
 
     lanes: int  # sources in one batch
     usual_work: float  # of a batch, for each link and node
@@ -48,7 +54,7 @@ class Sources(NamedTuple):
 
 
 class Planner:
-    """Components of up to `limit` nodes are searched from every node, others from `limit`."""
+    """Components of up to `limit` nodes are searched from every node, others from a sample."""
 
     def __init__(self, layout: Layout, method: Method, runner: Runner):
         self.layout, self.lanes = layout, method.lanes
@@ -96,6 +102,11 @@ class Planner:
             np.add.at(shares, start + drawn, running[-1] / count)
         places = np.flatnonzero(shares)
         return Sources(places, shares[places])
+
+    def sampling_note(self, limit: int, n: int) -> str:
+        """For the result's `approximated`: nothing if every component is searched in full."""
+        is_sampled = (self.layout.sizes > limit).any()
+        return f"Estimated from {limit:,} sampled sources, of {n:,} nodes." if is_sampled else ""
 
     def chunks(self, sources: Sources) -> list[Sources]:
         """Whole batches, to about the same work in each chunk."""

@@ -5,8 +5,9 @@ import scipy.sparse as sp
 
 from neolink.graph.attribute_encoding import unit_rows
 from neolink.graph.links import Links
-from neolink.measures.cohesion import clustering, core_number
-from neolink.measures.pagerank import pagerank
+from neolink.measures.clustering_coefficient import clustering_coefficients
+from neolink.measures.core_number import core_numbers
+from neolink.measures.pagerank import pagerank_scores
 from neolink.runtime.runner import Runner
 from neolink.suggest.recipe import Recipe
 
@@ -29,13 +30,13 @@ def node_traits(
     traits = {
         "degree": degree,
         "neighbour degree": both @ np.log1p(degree) / np.maximum(degree, 1),
-        "pagerank per link": pagerank(links, weighted=False, tolerance=1e-4)
+        "pagerank per link": pagerank_scores(links, weighted=False, tolerance=1e-4)
         * links.n
         / (1 + links.into.degrees),
-        "core": core_number(links),
+        "core": core_numbers(links),
     }
     if not links.bipartite:
-        traits["clustering"] = clustering(links, runner)
+        traits["clustering"] = clustering_coefficients(links, runner)
     if links.directed:
         mutual = links.out.degrees + links.into.degrees - degree
         traits |= {
