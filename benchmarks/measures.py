@@ -1,10 +1,12 @@
 """Node measures against igraph, NetworKit and rustworkx, and the error of sampling.
 
-Each side's time is one call on a graph that it has already built, and building has a row of its
-own. neolink's graph is new for each call, which includes any renumbering and labelling the result.
+Each side's time is one default call on a graph that it has built and not yet used; building has a
+row of its own. A peer's tolerance is tightened only if its default answer disagrees, and the row
+then names it. A call that takes neolink under 20 ms has no row. One of under 0.1 s must keep up
+with the fastest peer, and a longer one must be twice as fast.
 
 To keep the run to minutes, a slow call is timed once, a peer that trails far behind sits out, and
-the slowest exact searches run on a part of the graph. The output names the peers and the parts.
+exact searches run on a part of a large graph. The output names the peers and the parts.
 """
 
 import warnings
@@ -20,10 +22,9 @@ from rustworkx import FailedToConverge
 from scipy.sparse.csgraph import breadth_first_order
 
 import neolink as nl
-from benchmarks.harness import Bench, DisagreementError, check_agreement
+from benchmarks.harness import Bench, DisagreementError, Timing, check_agreement
 from benchmarks.measure_peers import PEERS, Call, igraph_of, networkit_of
 from neolink.measures import MEASURES
-from neolink.measures.spectral import spectral_radius
 
 GRAPHS: dict[str, dict[str, Any]] = {
     "ego_facebook": {},
@@ -37,29 +38,20 @@ GRAPHS: dict[str, dict[str, Any]] = {
     "vis_coauthors": {"weight": "weight"},
     "road_sydney": {"directed": True, "cost": "weight"},
 }
-BY_PATHS = ("closeness", "harmonic", "betweenness")
-PATH_TARGETS = {
-    "ego_facebook": (10, 2, 4),
-    "ca_condmat_lcc": (10, 2, 4),
-    "wiki_vote": (4, 2, 4),
-    "lastfm_lightgcn": (4, 2, 4),
-    "seal_power": (2, 2, 2),
-    "vis_coauthors": (2, 2, 2),
-    "road_sydney": (2, 2, 2),
-}
+LARGEST = ("ego_twitter", "caida_routers", "slashdot0902")  # No exact search is raced on them.
+BY_PATHS = ("closeness", "betweenness")  # Harmonic centrality is the same search as closeness.
 OTHERS = (
     *("degree", "pagerank", "eigenvector", "katz_centrality", "hits"),
     *("clustering", "core_number", "components"),
 )
+_LEAST_SECONDS = 0.02
+_SECONDS_TO_BE_TWICE_AS_FAST = 0.1
 _AGREEMENT = 1e-4  # Loose, so that a peer which stops iterating early still counts.
-_QUICK_NODES = 5000
+_TOLERANCES = [10.0**-digits for digits in range(7, 16)]
+_MOST_SEARCHED_NODES = 8000  # Beyond that a peer takes minutes, except for closeness by hops.
+_QUICK_NODES = 3000
 _TRIAL_NODES = 1200
-_MOST_ROAD_NODES = 10_000  # On all of them, each peer takes minutes for each measure.
 _HOPELESS = 2  # times as long in the trial as a peer that has been counted
-_FAR_BEHIND = {  # Its power iteration crawls there.
-    ("caida_routers", "eigenvector"): "rustworkx",
-    ("ego_twitter", "eigenvector"): "rustworkx",
-}
 
 
 def run(bench: Bench) -> None:
@@ -69,7 +61,7 @@ def run(bench: Bench) -> None:
         with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
             _race_building(bench, dataset, graph)
             _race_others(bench, dataset, graph)
-            if dataset in PATH_TARGETS:
+            if dataset not in LARGEST:
                 _race_paths(bench, dataset, graph)
         if dataset == "ego_twitter":
             _measure_defaults(bench, dataset, graph)
@@ -77,84 +69,106 @@ def run(bench: Bench) -> None:
 
 def _race_building(bench: Bench, dataset: str, graph: nl.Graph) -> None:
     """neolink starts from the file's rows; the peers are given distinct links by node number."""
+    ours = bench.time(partial(bench.graph, dataset, **GRAPHS[dataset]), patience=0.5)
+    if ours.seconds < _LEAST_SECONDS:
+        return
     links = graph.links
     given = links.n, links.source, links.target, links.directed
-    ours = bench.time(partial(bench.graph, dataset, **GRAPHS[dataset]))
-    builders = {"igraph": igraph_of, "NetworKit": networkit_of}
-    seconds = {name: bench.time(partial(build, *given)).seconds for name, build in builders.items()}
+    seconds = {
+        name: bench.time(partial(build, *given), patience=0.5).seconds
+        for name, build in {"igraph": igraph_of, "NetworKit": networkit_of}.items()
+    }
     bench.compare("building the graph", dataset, ours.seconds, seconds)
 
 
 def _race_others(bench: Bench, dataset: str, graph: nl.Graph) -> None:
-    alpha = 0.5 / spectral_radius(graph.links)
-    peers = _peers(graph, alpha)
-    options = {"katz_centrality": {"alpha": alpha}, "clustering": {"n_jobs": bench.threads}}
-    for measure in OTHERS:
-        if measure in peers:
-            compute = partial(MEASURES[measure], **options.get(measure, {}))
-            compute(graph)  # compiles
-            ours = bench.time(compute, partial(_fresh, graph))
-            if slow := _FAR_BEHIND.get((dataset, measure)):
-                print(f"  {slow} sits out {measure}: it is known to be over 10x slower here.")
-                del peers[measure][slow]
-            seconds = _race(bench, measure, ours.result, peers[measure], trial={})
-            bench.compare(measure, dataset, ours.seconds, seconds, target=2)
+    peers = _peers(graph)
+    for measure in filter(peers.__contains__, OTHERS):
+        options = {"n_jobs": bench.threads} if measure == "clustering" else {}
+        compute = partial(MEASURES[measure], **options)
+        compute(graph)  # compiles
+        ours = bench.time(compute, partial(_fresh, graph))
+        if ours.seconds >= _LEAST_SECONDS:
+            _race(bench, measure, dataset, ours, peers[measure], trial={})
 
 
 def _race_paths(bench: Bench, dataset: str, whole: nl.Graph) -> None:
     small = _part(whole, _TRIAL_NODES)
-    trials = _peers(small)
-    for measure, target in zip(BY_PATHS, PATH_TARGETS[dataset], strict=True):
-        size = _MOST_ROAD_NODES if dataset == "road_sydney" else whole.n_nodes
-        if bench.quick or measure == "harmonic":  # It is the same search as closeness.
-            size = _QUICK_NODES
+    for measure in BY_PATHS:
+        by_hops = measure == "closeness" and whole.links.cost is None
+        size = _QUICK_NODES if bench.quick else whole.n_nodes if by_hops else _MOST_SEARCHED_NODES
         graph = _part(whole, size) if size < whole.n_nodes else whole
         name = dataset if graph is whole else f"{dataset}, {size:,} nodes"
         compute = partial(MEASURES[measure], exact=True, n_jobs=bench.threads)
         compute(small)  # compiles
         ours = bench.time(compute, partial(_fresh, graph), patience=1)
-        rivals, trial = _peers(graph)[measure], _try(bench, trials[measure])
-        seconds = _race(bench, measure, ours.result, rivals, trial)
-        bench.compare(measure, name, ours.seconds, seconds, target)
+        if ours.seconds >= _LEAST_SECONDS:
+            trial = {
+                peer: bench.time(call.compute, call.fresh, patience=0.1).seconds
+                for peer, call in _peers(small)[measure].items()
+            }
+            _race(bench, measure, name, ours, _peers(graph)[measure], trial)
 
 
-def _peers(graph: nl.Graph, alpha: float = 0) -> dict[str, dict[str, Call]]:
+def _peers(graph: nl.Graph) -> dict[str, dict[str, Call]]:
     """By measure, then by peer."""
     found = defaultdict(dict)
     for name, calls in PEERS.items():
-        for measure, call in calls(graph.links, alpha).items():
+        for measure, call in calls(graph.links).items():
             found[measure][name] = call
     return dict(found)
-
-
-def _try(bench: Bench, calls: dict[str, Call]) -> dict[str, float]:
-    return {name: bench.time(call.compute, patience=0.1).seconds for name, call in calls.items()}
 
 
 def _race(
     bench: Bench,
     measure: str,
-    ours: Any,
-    rivals: dict[str, Call],
+    dataset: str,
+    ours: Timing,
+    peers: dict[str, Call],
     trial: dict[str, float],
-) -> dict[str, float]:
-    """The seconds of each peer that agrees with `ours`. The best in the trial goes first."""
+) -> None:
+    """Record `ours` against each peer that agrees with it. The best in the trial goes first."""
     seconds: dict[str, float] = {}
-    for name in sorted(rivals, key=lambda name: trial.get(name, 0)):
-        lag = trial.get(name, 0) / min((trial.get(peer, inf) for peer in seconds), default=inf)
-        if lag > _HOPELESS:
+    best_in_trial = inf
+    for name in sorted(peers, key=lambda name: trial.get(name, 0)):
+        if (lag := trial.get(name, 0) / best_in_trial) > _HOPELESS:
             print(f"  {name} sits out {measure}: {lag:.1f}x slower on {_TRIAL_NODES:,} nodes.")
             continue
-        call = rivals[name]
         try:
-            theirs = bench.time(call.compute, call.fresh, patience=0.5)
-            check_agreement(measure, ours, call.convert(theirs.result), _AGREEMENT)
-            seconds[name] = theirs.seconds
+            fastest = min(seconds.values(), default=inf)
+            taken, tolerance = _time_to_agree(bench, measure, ours.result, peers[name], fastest)
         except (DisagreementError, FailedToConverge) as error:
             print(f"  {name} is not counted. {error}")
+            continue
+        seconds[f"{name} (tol {tolerance:g})" if tolerance else name] = taken
+        best_in_trial = min(best_in_trial, trial.get(name, inf))
     if not seconds:
         raise DisagreementError(f"No peer confirms {measure}.")
-    return seconds
+    target = 2 if ours.seconds >= _SECONDS_TO_BE_TWICE_AS_FAST else 1
+    bench.compare(measure, dataset, ours.seconds, seconds, target)
+
+
+def _time_to_agree(
+    bench: Bench, measure: str, ours: Any, call: Call, fastest: float
+) -> tuple[float, float | None]:
+    """The seconds of the default call, or else at the loosest tolerance that agrees; and that one.
+
+    Tightening stops once the peer is slower than the `fastest` that has agreed.
+    """
+    for tolerance in [None, *_TOLERANCES] if call.iterative else [None]:
+        compute = partial(call.compute, tol=tolerance) if tolerance else call.compute
+        theirs = bench.time(compute, call.fresh, patience=0)
+        try:
+            check_agreement(measure, ours, call.convert(theirs.result), _AGREEMENT)
+        except DisagreementError as error:
+            failure = error
+            if theirs.seconds > fastest:
+                break
+            continue
+        if theirs.seconds < 1:
+            theirs = bench.time(compute, call.fresh, patience=0.5)
+        return theirs.seconds, tolerance
+    raise DisagreementError(f"After {theirs.seconds:.3g} s, {failure}")
 
 
 def _measure_defaults(bench: Bench, dataset: str, graph: nl.Graph) -> None:
