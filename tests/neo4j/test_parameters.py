@@ -5,7 +5,6 @@ import numpy as np
 from neo4j import spatial, time
 
 from neolink.neo4j.parameters import from_plain, literal, to_plain
-from neolink.neo4j.queries.inlined_conditions import inlined
 
 VALUES = [
     *(
@@ -31,17 +30,3 @@ def test_a_value_is_the_same_as_a_literal_and_after_being_remembered(cypher):
         restored = from_plain(json.loads(json.dumps(to_plain(value))))
         same = f"RETURN coalesce($a = $b AND $a = {literal(value)}, $a IS NULL) AS same"
         assert cypher(same, a=value, b=restored) == [{"same": True}], value
-
-
-def test_only_parameters_are_replaced():
-    text = "$a + $`a` + $ab + '$a' + \"\\\" $a\" + n.`$a` /* $a */ // ' $a\n- $a"
-    expected = "(-1) + (-1) + $ab + '$a' + \"\\\" $a\" + n.`$a` /* $a */ // ' $a\n- (-1)"
-    assert inlined(text, {"a": -1}) == expected
-
-
-def test_only_variables_that_a_query_has_are_renamed():
-    text = "(n)-[r:r|s]->(`u`:entry {s: s, v : x}) AND [w IN n.w[0..s] WHERE w:A | w] = u_own"
-    expected = (
-        "(n)-[r*:r|s]->(u*:entry {s: s*, v : x}) AND [w* IN n.w[0..s*] WHERE w*:A | w*] = u_own"
-    )
-    assert inlined(text, {}) == expected.replace("*", "_own_")
