@@ -1,7 +1,7 @@
 """`LinkPredictor`: the link model in the user's terms, keys in and tables out."""
 
-from collections.abc import Callable, Iterator
-from functools import partial
+import secrets
+from collections.abc import Iterator
 from inspect import signature
 from typing import Any, Self
 from weakref import WeakKeyDictionary
@@ -9,7 +9,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 import pandas as pd
 
-from neolink.checks import MAX_BEST_PAIRS, MAX_K, check_count, check_probability
+from neolink.checks import MAX_BEST_PAIRS, MAX_K, check_count, check_probability, check_seed
 from neolink.errors import InputError, unknown_name
 from neolink.graph import Graph
 from neolink.graph.arguments import links_of, source_rows
@@ -19,13 +19,14 @@ from neolink.runtime.atomic_files import FilePath
 from neolink.runtime.blas_threads import one_blas_thread
 from neolink.runtime.runner import Runner
 from neolink.suggest import model_file
-from neolink.suggest.features.affinities import Affinities
-from neolink.suggest.features.snapshot import Snapshot
-from neolink.suggest.reasons import explanation, suggestion_table
+from neolink.suggest.features.attributes_and_context import Content
+from neolink.suggest.features.prepared_graph import PreparedGraph
 from neolink.suggest.recipe import Recipe
-from neolink.suggest.serving import Server
-from neolink.suggest.training.any_pair import AnyPair, fit_any_pair
-from neolink.suggest.training.fitting import Fitted, fit_ranker
+from neolink.suggest.serving.reasons import explanation
+from neolink.suggest.serving.recommender import Recommender
+from neolink.suggest.training.model_fitting import FittedModel, fit_model
+from neolink.suggest.training.training_task import TrainingTask
+from neolink.suggest.training.unlisted_pairs import UnlistedModel, fit_unlisted
 
 _DEEPEST_LIST_FOR_BEST_PAIRS = 1_000
 
@@ -44,7 +45,7 @@ class LinkPredictor:
         self,
         estimator: Any = None,
         *,
-        random_state: int = 0,
+        random_state: int | None = 0,
         include_linked: bool = False,
         n_jobs: int | None = None,
         progress: bool = False,
@@ -59,18 +60,18 @@ class LinkPredictor:
 
     def fit(self, graph: Graph) -> Self:
         links_of(graph)
-        runner = self._runner()
+        given = secrets.randbits(32) if self.random_state is None else self.random_state
+        seed, runner = check_seed(given), self._runner()
         if self.estimator is not None:
             from neolink.runtime import sklearn_estimators
 
             sklearn_estimators.resolve(self.estimator)  # A wrong one is refused before the work.
         with one_blas_thread:
-            affinities = Affinities.of(graph)
-            recipe = Recipe.of(graph, affinities.attributes, self.include_linked)
-            lesson = (graph, affinities, recipe, self.estimator, self.random_state)
-            self._adopt(recipe, fit_ranker(*lesson, runner))
-        self._far: AnyPair | Callable[[Runner], AnyPair] = partial(fit_any_pair, *lesson)
-        self._affinities[graph] = affinities
+            content = Content.of(graph)
+            config = Recipe.of(graph, content.attributes, self.include_linked)
+            task = TrainingTask(graph, content, config, self.estimator, seed)
+            self._adopt(fit_model(task, runner), task)
+        self._contents[graph] = content
         return self
 
     def suggest(
@@ -94,14 +95,14 @@ class LinkPredictor:
             )
             return pd.concat([table for _, table in batches], ignore_index=True)
         n, runner = check_count("n", n, MAX_BEST_PAIRS), self._runner()
-        server, rows = self._server(graph, include_linked), source_rows(graph, sources)
+        recommender, rows = self._recommender(graph, include_linked), source_rows(graph, sources)
         check_probability("min_score", min_score)
 
         def lists(rows: np.ndarray, k: int) -> Iterator[ScoredPairs]:
-            return server.lists(rows, min(k, _DEEPEST_LIST_FOR_BEST_PAIRS), runner)
+            return recommender.lists(rows, min(k, _DEEPEST_LIST_FOR_BEST_PAIRS), runner)
 
         best = _at_least([best_pairs(lists, rows, n, graph.kind == "undirected")], min_score)
-        return _table(graph, server, best, np.arange(1, len(best[0]) + 1), runner)
+        return recommender.table(best, np.arange(1, len(best[0]) + 1), runner)
 
     def suggest_batches(
         self,
@@ -115,14 +116,14 @@ class LinkPredictor:
         """`suggest`, a part at a time: the sources asked about, as in a node table, and their
         lists. There is at least one part."""
         k, runner = check_count("k", k, MAX_K), self._runner()
-        server, rows = self._server(graph, include_linked), source_rows(graph, sources)
+        recommender, rows = self._recommender(graph, include_linked), source_rows(graph, sources)
         check_probability("min_score", min_score)
 
         def parts() -> Iterator[tuple[pd.Index, pd.DataFrame]]:
-            for asked, chunks in in_batches(server.lists(rows, k, runner), rows, graph.n_nodes):
+            stream = recommender.lists(rows, k, runner)
+            for asked, chunks in in_batches(stream, rows, graph.n_nodes):
                 lists = _at_least(chunks, min_score)
-                table = _table(graph, server, lists, ranks(lists[0]), runner)
-                yield graph.keys.index[asked], table
+                yield graph.keys.index[asked], recommender.table(lists, ranks(lists[0]), runner)
 
         return parts()
 
@@ -134,38 +135,32 @@ class LinkPredictor:
     def explain(self, graph: Graph, pairs: Pairs) -> pd.DataFrame:
         """For each pair: `score`, `mutual_neighbors` (a list of keys; from a user to an item, the
         user's items that lead to it), the reasons of `suggest`, and every feature."""
-        server, runner = self._server(graph), self._runner()
+        recommender, runner = self._recommender(graph), self._runner()
         source, target = graph.keys.pair_rows(pairs)
         score = self.score_rows(graph, source, target)
-        features = server.features(source, target, runner)
-        return explanation(
-            graph.keys, server.sight, server.snapshot, (source, target, score), features
-        )
+        features = recommender.features(source, target, runner)
+        return explanation(recommender.view, (source, target, score), features)
 
     def save(self, path: FilePath) -> None:
         """Write the model whole or not at all. The file holds no keys and no code."""
-        far = self._any_pair()
-        settings = {
-            "random_state": int(self.random_state),
-            "include_linked": bool(self.include_linked),
-        }
-        model_file.save(path, model_file.Stored(self._recipe, self._fitted, far, settings))
+        unlisted, include_linked = self._unlisted_model(), bool(self.include_linked)
+        model_file.save(path, model_file.SavedModel(self._fitted, unlisted, include_linked))
 
     @classmethod
     def load(cls, path: FilePath) -> Self:
-        stored = model_file.load(path)
-        model = cls(**stored.settings)
-        model._adopt(stored.recipe, stored.fitted)
-        model._far = stored.far
+        fitted, unlisted, include_linked = model_file.load(path)
+        model = cls(random_state=fitted.seed, include_linked=include_linked)
+        model._adopt(fitted, unlisted)
         return model
 
     def rank_rows(self, graph: Graph, sources: np.ndarray, k: int) -> ScoredPairs:
         """`suggest` on node numbers: source, target and score."""
-        return join(self._server(graph).lists(np.asarray(sources), k, self._runner()))[:3]
+        return join(self._recommender(graph).lists(np.asarray(sources), k, self._runner()))[:3]
 
     def score_rows(self, graph: Graph, source: np.ndarray, target: np.ndarray) -> np.ndarray:
         """`predict` on node numbers."""
-        return self._server(graph).chances(source, target, self._any_pair(), self._runner())
+        recommender = self._recommender(graph)
+        return recommender.probabilities(source, target, self._unlisted_model(), self._runner())
 
     # scikit-learn's protocol, without the second that importing its base class takes.
 
@@ -189,21 +184,21 @@ class LinkPredictor:
     def __getstate__(self) -> dict[str, Any]:
         state = vars(self) | {"client": None}
         if "_fitted" in state:
-            state |= {"_far": self._any_pair(), "_servers": None, "_affinities": None}
+            state |= {"_unlisted": self._unlisted_model(), "_recommenders": None, "_contents": None}
         return state
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         self.__dict__.update(state)
         if "_fitted" in state:
-            self._adopt(self._recipe, self._fitted)
+            self._adopt(self._fitted, self._unlisted)
 
-    def _adopt(self, recipe: Recipe, fitted: Fitted) -> None:
-        self._recipe, self._fitted = recipe, fitted
+    def _adopt(self, fitted: FittedModel, unlisted: UnlistedModel | TrainingTask) -> None:
+        self._fitted, self._unlisted = fitted, unlisted
         self.quality_ = fitted.quality
         self.feature_importances_ = pd.Series(fitted.importances, name="importance", dtype=float)
         # What was prepared for a graph is kept while the graph lives, so one list is quick.
-        self._servers: WeakKeyDictionary[Graph, dict[bool, Server]] = WeakKeyDictionary()
-        self._affinities: WeakKeyDictionary[Graph, Affinities] = WeakKeyDictionary()
+        self._recommenders: WeakKeyDictionary[Graph, dict[bool, Recommender]] = WeakKeyDictionary()
+        self._contents: WeakKeyDictionary[Graph, Content] = WeakKeyDictionary()
 
     def _runner(self) -> Runner:
         return Runner(self.n_jobs, self.progress, self.client)
@@ -212,37 +207,27 @@ class LinkPredictor:
         if not hasattr(self, "_fitted"):
             raise InputError("The predictor is not fitted. Call fit(graph), or load a saved one.")
 
-    def _any_pair(self) -> AnyPair:
+    def _unlisted_model(self) -> UnlistedModel:
         """Lists do not need this part, so it is fitted when it is first used."""
         self._check_fitted()
-        if not isinstance(self._far, AnyPair):
+        if isinstance(unlisted := self._unlisted, TrainingTask):
             with one_blas_thread:
-                self._far = self._far(self._runner())
-        return self._far
+                unlisted = self._unlisted = fit_unlisted(unlisted, self._runner())
+        return unlisted
 
-    def _server(self, graph: Graph, include_linked: bool | None = None) -> Server:
+    def _recommender(self, graph: Graph, include_linked: bool | None = None) -> Recommender:
         self._check_fitted()
-        links_of(graph)
+        links, config = links_of(graph), self._fitted.config
         linked = bool(self.include_linked if include_linked is None else include_linked)
-        servers = self._servers.setdefault(graph, {})
-        if linked not in servers:
+        cached = self._recommenders.setdefault(graph, {})
+        if linked not in cached:
             with one_blas_thread:
-                affinities = self._affinities.get(graph) or Affinities.of(graph, self._recipe)
-                self._recipe.check(graph, affinities.attributes)
-                snapshot = Snapshot(
-                    graph.links, graph.rules, affinities, self._recipe, self._runner()
-                )
-            snapshot.admit(graph.links, linked)
-            servers[linked] = Server(graph.links, graph.rules, snapshot, self._fitted.ranker)
-        return servers[linked]
-
-
-def _table(
-    graph: Graph, server: Server, rows: ScoredPairs, rank: np.ndarray, runner: Runner
-) -> pd.DataFrame:
-    return suggestion_table(
-        graph.keys, server.sight, server.seen_reasons(rows, runner), rank, runner
-    )
+                content = self._contents.get(graph) or Content.of(graph, config)
+                config.check(graph, content.attributes)
+                prepared = PreparedGraph(links, graph.rules, content, config, self._runner())
+            prepared.set_candidates(links, linked)
+            cached[linked] = Recommender(graph, prepared, self._fitted.ranker)
+        return cached[linked]
 
 
 def _at_least(chunks: list[ScoredPairs], min_score: float) -> ScoredPairs:

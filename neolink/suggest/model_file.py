@@ -1,4 +1,4 @@
-"""Model files: a zip of plain arrays and one JSON text. Opening one runs no code from it."""
+"""Model files: a zip of NumPy arrays and one JSON text. Opening one runs no code from it."""
 
 import json
 from dataclasses import asdict
@@ -12,24 +12,24 @@ from neolink.pairs.heuristics import HEURISTICS
 from neolink.runtime.atomic_files import FilePath, replacing
 from neolink.suggest.features.pair_features import Features
 from neolink.suggest.neural_network import Network
-from neolink.suggest.ranker import DESCRIPTORS, Ranker
+from neolink.suggest.old_model_formats import upgrade
+from neolink.suggest.ranker import Ranker
 from neolink.suggest.recipe import LONGEST_WALK, Recipe
-from neolink.suggest.scorers import Learned, Scorer, Untrained, UsersOwn
-from neolink.suggest.training.any_pair import AnyPair
+from neolink.suggest.scorers import EstimatorScorer, NetworkScorer, Scorer, UntrainedScorer
 from neolink.suggest.training.calibration import Calibration
-from neolink.suggest.training.fitting import Fitted
-from neolink.suggest.training.holdout_check import Quality
+from neolink.suggest.training.holdout_validation import Quality
+from neolink.suggest.training.model_fitting import FittedModel
+from neolink.suggest.training.unlisted_pairs import UnlistedModel
 
-FORMAT = 2
+FORMAT = 3
 
-# Parts of the recipe that format 1 lacks, with the values that it implies.
-_IMPLIED = {"by_tenant": True, "lifted": False}
+_ROLES = ("screen", "scorer", "unlisted")
 _KINDS = ("undirected", "directed", "user-item")
 _BUDGETS = {
-    "hops": (3, LONGEST_WALK),
+    "longest_walk": (3, LONGEST_WALK),
     "visits": (64, 1 << 20),
-    "twins": (0, 1000),
-    "depth": (5, 1000),
+    "item_neighbors": (0, 1000),
+    "shortlist_size": (5, 1000),
 }
 _LARGEST_GAIN, _LARGEST_WEIGHT = 1e15, 1e6  # No fit comes near; with more, sums overflow.
 
@@ -51,36 +51,34 @@ _TRUSTED_MODULES = (
 )
 
 
-class Stored(NamedTuple):
-    recipe: Recipe
-    fitted: Fitted
-    far: AnyPair
-    settings: dict[str, Any]
+class SavedModel(NamedTuple):
+    fitted: FittedModel
+    unlisted: UnlistedModel
+    include_linked: bool
 
 
-def save(path: FilePath, model: Stored) -> None:
-    ranker = model.fitted.ranker
-    arrays: dict[str, Any] = {}
-    scorers = {"screen": ranker.screen, "scorer": ranker.scorer, "far": model.far.scorer}
+def save(path: FilePath, model: SavedModel) -> None:
+    fitted, ranker = model.fitted, model.fitted.ranker
+    arrays = {f"calibration.{name}": each for name, each in ranker.calibration._asdict().items()}
+    scorers = dict(zip(_ROLES, (ranker.screen, ranker.scorer, model.unlisted.scorer), strict=True))
     for role, scorer in scorers.items():
         arrays |= {f"{role}.{name}": array for name, array in _arrays(scorer).items()}
-    arrays |= {f"calibration.{name}": each for name, each in ranker.calibration._asdict().items()}
     header = {
         "format": FORMAT,
-        "recipe": asdict(model.recipe),
+        "config": asdict(fitted.config),
         "features": {role: getattr(scorer, "names", ()) for role, scorer in scorers.items()},
         "heuristic": ranker.heuristic,
-        "offset": model.far.offset,
-        "quality": asdict(model.fitted.quality),
-        "importances": model.fitted.importances,
-        "settings": model.settings,
+        "offset": model.unlisted.offset,
+        "quality": asdict(fitted.quality),
+        "importances": fitted.importances,
+        "settings": {"random_state": fitted.seed, "include_linked": model.include_linked},
     }
     arrays["neolink"] = np.frombuffer(json.dumps(header).encode(), np.uint8)
     with replacing(path) as temporary, temporary.open("wb") as file:
         np.savez_compressed(file, allow_pickle=False, **arrays)
 
 
-def load(path: FilePath) -> Stored:
+def load(path: FilePath) -> SavedModel:
     try:
         file = Path(path).open("rb")  # noqa: SIM115
     except OSError as error:
@@ -94,7 +92,7 @@ def load(path: FilePath) -> Stored:
                     f"The model {str(path)!r} has format {header['format']}, and this release "
                     f"reads up to {FORMAT}. Upgrade neolink."
                 )
-            return _stored(header, arrays)
+            return _model(header, dict(arrays))
     except InputError:
         raise
     except Exception as error:  # On damaged bytes, zipfile, numpy and skops raise almost anything.
@@ -104,22 +102,23 @@ def load(path: FilePath) -> Stored:
         ) from error
 
 
-def _stored(header: dict[str, Any], arrays: Any) -> Stored:
+def _model(header: dict[str, Any], arrays: dict[str, np.ndarray]) -> SavedModel:
     """Everything is checked here, since the kernels check no bounds."""
-    screen, scorer, far = (_scorer(role, header, arrays) for role in ("screen", "scorer", "far"))
-    recipe = _record(Recipe, (_IMPLIED if header["format"] == 1 else {}) | header["recipe"])
-    _require(recipe.kind in _KINDS)
-    _require(all(isinstance(name, str | int) for name in recipe.attributes + recipe.context))
-    _require(all(low <= getattr(recipe, name) <= high for name, (low, high) in _BUDGETS.items()))
+    upgrade(header, arrays)
+    screen, scorer, unlisted = (_scorer(role, header, arrays) for role in _ROLES)
+    config, quality = _record(Recipe, header["config"]), _record(Quality, header["quality"])
+    _require(config.kind in _KINDS)
+    _require(all(isinstance(name, str | int) for name in config.attributes + config.context))
+    _require(all(low <= getattr(config, name) <= high for name, (low, high) in _BUDGETS.items()))
     _require(header["heuristic"] in (None, *HEURISTICS))
     ranker = Ranker(screen, scorer, _calibration(arrays), header["heuristic"])
     importances = {name: float(share) for name, share in header["importances"].items()}
-    fitted = Fitted(ranker, _record(Quality, header["quality"]), importances)
     offset, settings = float(header["offset"]), header["settings"]
     _require(abs(offset) < _LARGEST_WEIGHT)
     kinds = {name: type(value) for name, value in settings.items()}
     _require(kinds == {"random_state": int, "include_linked": bool})
-    return Stored(recipe, fitted, AnyPair(far, offset), settings)
+    fitted = FittedModel(config, ranker, quality, importances, settings["random_state"])
+    return SavedModel(fitted, UnlistedModel(unlisted, offset), settings["include_linked"])
 
 
 def _record(kind: type, stored: dict[str, Any]) -> Any:
@@ -139,25 +138,24 @@ def _numbers(arrays: Any, name: str) -> np.ndarray:
 
 
 def _calibration(arrays: Any) -> Calibration:
-    stored = {"calibration.stretch": np.ones(1), **arrays}  # Format 1 lacks it.
     *names, at_random = (f"calibration.{name}" for name in Calibration._fields)
-    numbers = [_numbers(stored, name) for name in names]
-    fitted = Calibration._make([*numbers, np.array(bool(stored[at_random]))])
-    knots = (len(fitted.knots),)
-    shapes = [(1,), *[(DESCRIPTORS,)] * 4, knots, knots, (1,), ()]
-    _require([each.shape for each in fitted] == shapes and len(fitted.knots) > 0)
+    numbers = [_numbers(arrays, name) for name in names]
+    fitted = Calibration._make([*numbers, np.array(bool(arrays[at_random]))])
+    curve = np.zeros(len(fitted.knots))
+    shapes = [each.shape for each in Calibration(knots=curve, log_odds=curve)]
+    _require([each.shape for each in fitted] == shapes and len(curve) > 0)
     _require(min(fitted.slope[0], fitted.stretch[0]) > 1 / _LARGEST_WEIGHT)
     return fitted
 
 
 def _arrays(scorer: Scorer) -> dict[str, np.ndarray]:
-    if isinstance(scorer, UsersOwn):
+    if isinstance(scorer, EstimatorScorer):
         import skops.io
 
         data = skops.io.dumps(scorer.pipeline)
         _trusted_types(data)
         return {"estimator": np.frombuffer(data, np.uint8)}
-    return scorer.network._asdict() if isinstance(scorer, Learned) else {}
+    return scorer.network._asdict() if isinstance(scorer, NetworkScorer) else {}
 
 
 def _scorer(role: str, header: dict[str, Any], arrays: Any) -> Scorer:
@@ -165,12 +163,12 @@ def _scorer(role: str, header: dict[str, Any], arrays: Any) -> Scorer:
     _require(all(isinstance(name, str) for name in names))
     if not names:
         _require(not any(name.startswith(f"{role}.") for name in arrays))
-        return Untrained()
+        return UntrainedScorer()
     if f"{role}.estimator" in arrays:
         import skops.io
 
         data = arrays[f"{role}.estimator"].tobytes()
-        own = UsersOwn(names, skops.io.loads(data, trusted=_trusted_types(data)))
+        own = EstimatorScorer(names, skops.io.loads(data, trusted=_trusted_types(data)))
         own.margins(Features(names, np.zeros((len(names), 1), np.float32)))  # A misfit fails now.
         return own
     network = Network(
@@ -179,7 +177,7 @@ def _scorer(role: str, header: dict[str, Any], arrays: Any) -> Scorer:
     width, units = (len(names),), (len(network.outer),)
     _require([each.shape for each in network] == [width] * 3 + [units + width, units, units])
     _require(len(network.outer) > 0)
-    return Learned(names, network)
+    return NetworkScorer(names, network)
 
 
 def _trusted_types(data: bytes) -> list[str]:

@@ -1,7 +1,12 @@
 """The default scorer: a linear model plus one small hidden layer, trained on whole lists.
 
-Its loss is the cross-entropy of a softmax over each source's candidates, which no scikit-learn
-estimator offers. It spends nothing on how many links a source gains, only on which ones.
+    z      = (sign(x) log2(1 + gain |x|) - centre) * spread     for each feature x, within +-6
+    margin = w . z + b + outer . relu(inner z + bias)
+    loss   = - sum over lists of weight * sum over its hits of log softmax(margins)[hit]
+
+Adam minimises the loss plus an L2 penalty. The softmax over each source's candidates (the ListNet
+loss) spends nothing on how many links a source gains, only on which ones. No scikit-learn estimator
+offers it. The logarithm tames counts and walk probabilities, which span many orders of magnitude.
 """
 
 from typing import NamedTuple
@@ -10,6 +15,7 @@ import numpy as np
 from scipy.special import expit, softmax
 
 from neolink.runtime.kernels import kernel
+from neolink.suggest.features.pair_features import Features
 
 _BLOCK = 128  # rows that are scored together, within the fastest cache
 _LISTS_PER_STEP = 32
@@ -17,20 +23,20 @@ _MOST_EPOCHS = 40  # Fewer examples do not gain from `least_steps`.
 _FEWEST_STEPS = 100
 _LEARNING_RATE = 0.01
 _TYPICAL_INPUT = 3  # what a feature's median nonzero value becomes before the logarithm
-_CLIP = 6  # standard deviations; a later snapshot's outliers must not swamp the sum
+_CLIP = 6  # standard deviations; a later graph's outliers must not swamp the sum
 
 
 class Examples(NamedTuple):
-    """Labelled lists. List i is the rows `indptr[i]:indptr[i + 1]`."""
+    """Labelled lists. The pairs of one list follow one another."""
 
-    features: np.ndarray  # float32, one row for each feature
-    labels: np.ndarray  # bool
-    indptr: np.ndarray
-    weights: np.ndarray  # of each list's hits
+    features: Features
+    hits: np.ndarray  # bool, for each pair
+    lengths: np.ndarray  # of each list
+    weights: np.ndarray  # of each list
 
 
-class Training(NamedTuple):
-    units: int
+class Hyperparameters(NamedTuple):
+    units: int  # in the hidden layer
     penalty: float  # the precision of a prior on the linear weights, which data outweigh
     epochs: float
     least_steps: int
@@ -39,7 +45,7 @@ class Training(NamedTuple):
 
 
 class Scaling(NamedTuple):
-    """A feature x enters a model as (log(1 + gain x) - centre) x spread."""
+    """From features x to inputs z, as in the formula above."""
 
     gain: np.ndarray
     centre: np.ndarray
@@ -51,14 +57,13 @@ class Scaling(NamedTuple):
         sizes = np.sort(np.abs(sample))
         nonzero = np.count_nonzero(sizes > 1e-12, axis=1)
         typical = sizes[np.arange(len(sizes)), -1 - nonzero // 2]
-        gain = (_TYPICAL_INPUT / np.where(nonzero, np.maximum(typical, 1e-12), 1)).astype(
-            np.float32
-        )
+        gain = _TYPICAL_INPUT / np.where(nonzero, np.maximum(typical, 1e-12), np.float32(1))
+        # The bare logarithms, shrunk on the way so that they escape the clip.
         logs = cls(gain, 0 * gain, np.full_like(gain, 1 / 32)).apply(sample) * 32
         return cls(gain, logs.mean(axis=1), 1 / (logs.std(axis=1) + np.float32(0.1)))
 
     def apply(self, features: np.ndarray) -> np.ndarray:
-        return _squash(np.ascontiguousarray(features, np.float32), *self)
+        return _scaled(np.ascontiguousarray(features, np.float32), *self)
 
 
 class Network(NamedTuple):
@@ -76,18 +81,20 @@ class Network(NamedTuple):
         return _forward(self, Scaling(self.gain, self.centre, self.spread).apply(features))
 
 
-def train(examples: Examples, training: Training, seed: int) -> Network:
+def train(examples: Examples, settings: Hyperparameters, seed: int) -> Network:
     """Adam on minibatches of lists."""
-    units = training.units
+    units = settings.units
     rng = np.random.default_rng(seed)
-    scaling = Scaling.of(examples.features)
-    inputs = np.ascontiguousarray(scaling.apply(examples.features).T)
-    count, width = len(examples.weights), inputs.shape[1]
-    places = examples.indptr[:-1, None] + np.arange(np.diff(examples.indptr).max())
-    padding = places >= examples.indptr[1:, None]
-    places[padding] = 0
-    goals = ((examples.labels[places] & ~padding) * examples.weights[:, None]).astype(np.float32)
-    decay = training.penalty * _LISTS_PER_STEP / count
+    features, hits, lengths, weights = examples
+    scaling = Scaling.of(features.values)
+    inputs = np.ascontiguousarray(scaling.apply(features.values).T)
+    count, width = len(lengths), inputs.shape[1]
+    # A row of `places` for each list, padded to the length of the longest.
+    offsets = np.arange(lengths.max())
+    padding = offsets >= lengths[:, None]
+    places = np.where(padding, 0, (np.cumsum(lengths) - lengths)[:, None] + offsets)
+    goals = ((hits[places] & ~padding) * weights[:, None]).astype(np.float32)
+    decay = settings.penalty * _LISTS_PER_STEP / count
 
     flat = np.zeros((units + 1) * (width + 2), np.float32)
     inner, bias, outer = _views(flat, width)
@@ -95,28 +102,27 @@ def train(examples: Examples, training: Training, seed: int) -> Network:
     outer[:] = [*rng.normal(0, 0.05, units), 1]
     gradient, mean, square, shrink = np.zeros((4, len(flat)), np.float32)
     for decays in _views(shrink, width)[::2]:
-        decays[:-1] = training.hidden_penalty * decay
+        decays[:-1] = settings.hidden_penalty * decay
     _views(shrink, width)[0][-1] = decay
-    inner_slope, bias_slope, outer_slope = _views(gradient, width)
+    inner_gradient, bias_gradient, outer_gradient = _views(gradient, width)
     per_epoch = count / _LISTS_PER_STEP
-    least = min(training.least_steps, max(_MOST_EPOCHS * per_epoch, _FEWEST_STEPS))
-    steps = int(max(training.epochs * per_epoch, least))
+    least = min(settings.least_steps, max(_MOST_EPOCHS * per_epoch, _FEWEST_STEPS))
+    steps = int(max(settings.epochs * per_epoch, least))
     for step in range(1, steps + 1):
         chosen = rng.integers(0, count, _LISTS_PER_STEP)
         rows, goal = inputs.take(places[chosen].ravel(), axis=0), goals[chosen]
         hidden = inner @ rows.T + bias[:, None]
         np.maximum(hidden[:-1], 0, out=hidden[:-1])
         margins = np.where(padding[chosen], -np.inf, (outer @ hidden).reshape(goal.shape))
-        expected = (
-            softmax(margins, 1) * goal.sum(1, keepdims=True)
-            if training.listwise
-            else expit(margins)
-        )
+        if settings.listwise:
+            expected = softmax(margins, 1) * goal.sum(1, keepdims=True)
+        else:
+            expected = expit(margins)
         error = (expected - goal).ravel()
-        outer_slope[:-1] = hidden[:-1] @ error
-        slopes = np.outer(outer, error)
-        slopes[:-1] *= hidden[:-1] > 0
-        inner_slope[:], bias_slope[:] = slopes @ rows, slopes.sum(axis=1)
+        outer_gradient[:-1] = hidden[:-1] @ error
+        hidden_gradient = np.outer(outer, error)
+        hidden_gradient[:-1] *= hidden[:-1] > 0
+        inner_gradient[:], bias_gradient[:] = hidden_gradient @ rows, hidden_gradient.sum(axis=1)
         total = gradient + shrink * flat
         mean += 0.1 * (total - mean)
         square += 0.01 * (total * total - square)
@@ -132,10 +138,10 @@ def _views(flat: np.ndarray, width: int) -> tuple[np.ndarray, np.ndarray, np.nda
 
 
 @kernel
-def _squash(
+def _scaled(
     features: np.ndarray, gain: np.ndarray, centre: np.ndarray, spread: np.ndarray
 ) -> np.ndarray:
-    """The bits of a float, read as an integer, are its logarithm joined by straight lines."""
+    """The bits of a float, read as an integer, are its log2 joined by straight lines."""
     inputs = np.empty(features.shape, np.float32)
     grown = np.empty(features.shape[1], np.float32)
     bits = grown.view(np.int32)

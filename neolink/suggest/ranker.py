@@ -1,4 +1,4 @@
-"""The fitted ranker: each source's shortlist, and its share of the chance for each entry."""
+"""The fitted ranker: each source's shortlist, in order, by the scorer or by the fallback."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -10,117 +10,93 @@ from neolink.graph.links import Links, pair_ids
 from neolink.pairs import heuristics
 from neolink.pairs.best_pairs import ranks
 from neolink.pairs.popularity import Product
-from neolink.suggest import shortlists
+from neolink.suggest.features.candidate_retrieval import BatchPairs, Walks
 from neolink.suggest.features.pair_features import Features, all_features
-from neolink.suggest.features.retrieval import Pairs, Walks
-from neolink.suggest.features.snapshot import Snapshot
-from neolink.suggest.scorers import Scorer, UsersOwn
-from neolink.suggest.shortlists import Described
-from neolink.suggest.training.calibration import HEAD, Calibration
-
-_SOURCE_TRAITS = (
-    "degree",
-    "neighbour degree",
-    "clustering",
-    "out-degree",
-    "new links lately",
-    "new links this era",
-    "idle",
-)
-_BEST_SCORES = (
-    "links: resource allocation",
-    "links: jaccard",
-    "links: normalised walk of 3",
-    "links: mean peer",
-)
-DESCRIPTORS = len(_SOURCE_TRAITS) + len(_BEST_SCORES) + 1
+from neolink.suggest.features.prepared_graph import PreparedGraph
+from neolink.suggest.scorers import EstimatorScorer, Scorer
+from neolink.suggest.shortlists import Candidates, shortlist
+from neolink.suggest.training.calibration import HEAD, LIST_FEATURES, Calibration
 
 
-class Scored(NamedTuple):
-    """A batch's shortlists. `margins` are the logarithms of shares that add up to 1 in a list."""
+class Ranked(NamedTuple):
+    """A batch's shortlists. The margins are a log-softmax over each list."""
 
-    found: Described
+    candidates: Candidates
     margins: np.ndarray
-    descriptors: np.ndarray  # of each source, for calibration
-    normaliser: np.ndarray  # of each source: what was taken off its margins
-    only_plain: np.ndarray  # of each source: whether the plain score filled its shortlist
+    order: np.ndarray  # `best_first`
+    # These have a value, or a column, for each source.
+    list_features: np.ndarray  # for calibration
+    head_minimum: np.ndarray  # the least margin in the first `HEAD` places
+    normaliser: np.ndarray  # what the softmax took off the margins
+    only_fallback: np.ndarray  # whether the fallback filled the whole shortlist
 
 
 @dataclass(frozen=True)
 class Ranker:
-    """`screen` picks the shortlist and `scorer` orders it, unless the plain score named by
-    `heuristic` did better: then that one's list comes first, and they only fill it up."""
+    """`screen` picks the shortlist and `scorer` orders it. If `heuristic` did better, it is the
+    fallback: its list comes first, and they only fill it up."""
 
     screen: Scorer
     scorer: Scorer
     calibration: Calibration
     heuristic: str | None = None
 
-    def plain(self, links: Links, snapshot: Snapshot) -> heuristics.Lister | None:
+    def fallback(self, links: Links, prepared: PreparedGraph) -> heuristics.Lister | None:
         if self.heuristic is None:
             return None
-        return plain_lister(snapshot, heuristics.heuristic(links, self.heuristic))
+        return bounded_heuristic(prepared, heuristics.heuristic(links, self.heuristic))
 
-    def score(self, walks: Walks, plain: heuristics.Lister | None) -> Scored:
-        if plain is None:
-            found = shortlists.shortlist(walks, self.screen)
-            margins, only_plain = self.margins(found.features), np.zeros(len(walks.sources), bool)
+    def rank(self, walks: Walks, fallback: heuristics.Lister | None) -> Ranked:
+        if fallback is None:
+            found = shortlist(walks, self.screen)
+            margins, full = self.margins(found.features), np.zeros(len(walks.sources), bool)
         else:
-            found, margins, only_plain = self._plain_first(walks, plain)
-        pairs = found.pairs
-        margins = margins - pairs.for_each(best := pairs.maxima(margins))
-        spread = np.log(np.maximum(np.bincount(pairs.row, np.exp(margins), len(best)), 1))
-        descriptors = _descriptors(found.features, pairs, spread)
-        return Scored(
-            found, margins - pairs.for_each(spread), descriptors, best + spread, only_plain
-        )
+            found, margins, full = self._fallback_first(walks, fallback)
+        pairs, best = found.pairs, found.pairs.maxima(margins)
+        margins = margins - pairs.for_each(best)
+        log_sum = np.log(np.maximum(np.bincount(pairs.row, np.exp(margins), len(best)), 1))
+        margins -= pairs.for_each(log_sum)
+        maxima = pairs.maxima(found.features.named(LIST_FEATURES))
+        list_features = np.vstack([maxima, log_sum], dtype=np.float32)
+        order = best_first(pairs, margins)
+        head, head_minimum = order[ranks(pairs.row) <= HEAD], np.zeros(len(best))
+        np.minimum.at(head_minimum, pairs.row[head], margins[head])
+        return Ranked(found, margins, order, list_features, head_minimum, best + log_sum, full)
 
     def margins(self, features: Features) -> np.ndarray:
         margins = self.scorer.margins(features).astype(np.float64)
-        if isinstance(self.scorer, UsersOwn):  # Neighbours and trees tie a lot.
+        if isinstance(self.scorer, EstimatorScorer):  # Neighbours and trees tie a lot.
             margins += 0.02 * self.screen.margins(features)
         return margins
 
-    def _plain_first(
-        self, walks: Walks, plain: heuristics.Lister
-    ) -> tuple[Described, np.ndarray, np.ndarray]:
-        """The plain score's best and, where those are too few, the scorer's order below them."""
-        depth, count = walks.snapshot.recipe.depth, len(walks.sources)
-        source, target, value = plain.lists(depth, walks.sources)
+    def _fallback_first(
+        self, walks: Walks, fallback: heuristics.Lister
+    ) -> tuple[Candidates, np.ndarray, np.ndarray]:
+        """The fallback's best and, where those are too few, the scorer's order below them."""
+        size, count = walks.config.shortlist_size, len(walks.sources)
+        source, target, value = fallback.lists(size, walks.sources)
         row = np.searchsorted(walks.sources, source)
-        listed, full = pair_ids(row, target), np.bincount(row, minlength=count) == depth
-        short = np.flatnonzero(~full)
-        filling = [shortlists.shortlist(walks, self.screen, short).pairs.ids] if len(short) else []
+        listed, lengths = pair_ids(row, target), np.bincount(row, minlength=count)
+        short = np.flatnonzero(lengths < size)
+        filling = [shortlist(walks, self.screen, short).pairs.ids] if len(short) else []
         pairs = walks.pairs(distinct(listed, *filling))
         features = all_features(walks, pairs)
-        lowest = np.where(np.bincount(row, minlength=count), np.inf, 0)
+        lowest = np.where(lengths, np.inf, 0)
         np.minimum.at(lowest, row, np.log(value))
         margins = self.margins(features) if filling else np.zeros(len(pairs.row))
         margins += pairs.for_each(lowest - 1 - pairs.maxima(margins))
         margins[np.searchsorted(pairs.ids, listed)] = np.log(value)
-        return Described(pairs, features), margins, full
+        return Candidates(pairs, features), margins, lengths == size
 
 
-def plain_lister(snapshot: Snapshot, scorer: heuristics.Scorer) -> heuristics.Lister:
-    """A plain score that, like the model, spends bounded work on each source."""
+def bounded_heuristic(prepared: PreparedGraph, scorer: heuristics.Scorer) -> heuristics.Lister:
+    """A heuristic's lists that, like the model's, cost bounded work for each source."""
     if not isinstance(scorer, Product):
         later_steps = max(len(scorer.steps) - 1, 1)
-        scorer = scorer._replace(visits=2 * snapshot.recipe.visits // later_steps)
-    return heuristics.lister(scorer, snapshot.rules, snapshot.linked)
+        scorer = scorer._replace(visits=2 * prepared.config.visits // later_steps)
+    return heuristics.lister(scorer, prepared.rules, prepared.linked)
 
 
-def best_first(pairs: Pairs, margins: np.ndarray) -> np.ndarray:
+def best_first(pairs: BatchPairs, margins: np.ndarray) -> np.ndarray:
     """The places of the pairs, by source and then best first. Ties go to the lower target."""
     return np.lexsort((-margins, pairs.row))
-
-
-def knees(pairs: Pairs, margins: np.ndarray, order: np.ndarray) -> np.ndarray:
-    """For each source, the least margin in the head of its list. `order` is `best_first`."""
-    least, head = np.zeros(len(pairs.lists.degrees)), order[ranks(pairs.row) <= HEAD]
-    np.minimum.at(least, pairs.row[head], margins[head])
-    return least
-
-
-def _descriptors(features: Features, pairs: Pairs, spread: np.ndarray) -> np.ndarray:
-    names = (*(f"source {trait}" for trait in _SOURCE_TRAITS), *_BEST_SCORES)
-    return np.vstack([pairs.maxima(features.named(names)), spread], dtype=np.float32)

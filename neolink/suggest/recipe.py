@@ -12,13 +12,15 @@ from neolink.graph.rules import Rules
 LONGEST_WALK = 8
 
 _SPARSE_DEGREE = 8  # Below this mean degree, long walks are cheap and say the most.
-# Past this many sources, each gets less work.
-_MOST_SOURCES_IN_DEPTH = 50_000
+_LARGE_GRAPH_SOURCES = 50_000  # Past this many, each source gets less work.
 
 
 @dataclass(frozen=True)
 class Recipe:
-    """Fixed when a model is fitted, so that a later snapshot gets the same features."""
+    """Fixed when a model is fitted, so that a later graph gets the same features.
+
+    Model files store these fields, so a new one needs its old value in old_model_formats.py.
+    """
 
     kind: str  # undirected, directed or user-item
     dated: bool
@@ -27,12 +29,12 @@ class Recipe:
     context: tuple[str, ...]
     attributes: tuple[str, ...]
     include_linked: bool  # whether it learns which links will be used again
-    hops: int  # the length of the longest walk
+    longest_walk: int  # in hops
     visits: int  # the edges that a source's second hop may follow; other budgets are shares of it
-    twins: int  # how many similar nodes are noted for each node
-    tight: bool  # whether walks also favour links whose ends share many neighbours
-    depth: int  # the length of a shortlist
-    lifted: bool  # whether a shortlist's last places are kept near the screen's cut
+    item_neighbors: int  # how many are kept for each node
+    overlap_walks: bool  # whether walks also favour links whose ends share many neighbours
+    shortlist_size: int
+    lift_tail: bool  # whether a shortlist's last places are kept near the screen's cut
     by_tenant: bool  # whether candidates are sought, and scores normalised, inside each tenant
 
     @classmethod
@@ -40,7 +42,7 @@ class Recipe:
         links = graph.links
         linked = np.count_nonzero(links.both.degrees)
         sparse = 2 * len(links) < _SPARSE_DEGREE * linked
-        lean = (links.n_users or linked) > _MOST_SOURCES_IN_DEPTH
+        large = (links.n_users or linked) > _LARGE_GRAPH_SOURCES
         repeated = bool(len(links) and np.ptp(links.repeats))
         tenant = graph.rules.tenant
         inside = tenant.any() and np.sum(tenant[links.source] == tenant[links.target])
@@ -52,16 +54,16 @@ class Recipe:
             context=tuple(sorted(graph.context)),
             attributes=attributes,
             include_linked=bool(include_linked) and repeated,
-            hops=(5 if sparse else 3) if lean else LONGEST_WALK if sparse else 5,
-            visits=8_000 if lean else 16_000,
-            twins=20 if lean else 50,
-            tight=graph.kind == "undirected" and not lean,
-            depth=30 if lean else 80 if links.time is not None else 50,
-            lifted=True,
+            longest_walk=(5 if sparse else 3) if large else LONGEST_WALK if sparse else 5,
+            visits=8_000 if large else 16_000,
+            item_neighbors=20 if large else 50,
+            overlap_walks=graph.kind == "undirected" and not large,
+            shortlist_size=30 if large else 80 if links.time is not None else 50,
+            lift_tail=True,
             by_tenant=bool(2 * inside > len(links)),
         )
 
-    def learned_rules(self, links: Links, rules: Rules) -> Rules:
+    def training_rules(self, links: Links, rules: Rules) -> Rules:
         """Tenants that hold most of the links are graphs of their own. Any other rule only removes
         pairs, and would leave fewer examples to learn from."""
         default = Rules.default(links)

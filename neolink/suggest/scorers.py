@@ -1,4 +1,4 @@
-"""The things that turn features into margins: higher is better, on a logarithmic scale."""
+"""Scorers turn the features of pairs into margins: raw scores, on the scale of log-odds."""
 
 from dataclasses import dataclass
 from typing import Any, TypeAlias
@@ -11,7 +11,7 @@ from neolink.suggest.neural_network import Network
 
 
 @dataclass(frozen=True)
-class Learned:
+class NetworkScorer:
     names: tuple[str, ...]
     network: Network
 
@@ -20,8 +20,8 @@ class Learned:
 
 
 @dataclass(frozen=True)
-class UsersOwn:
-    """A fitted scikit-learn classifier."""
+class EstimatorScorer:
+    """The user's scikit-learn classifier, fitted."""
 
     names: tuple[str, ...]
     pipeline: Any
@@ -34,12 +34,12 @@ class UsersOwn:
         # A product's last bits depend on the batch. In float64 they are rounded away below.
         table = self.pipeline[:-1].transform(features.named(self.names).T).astype(np.float64)
         with sklearn_estimators.one_thread():
-            chance = sklearn_estimators.probabilities(self.pipeline[-1], table)[:, 1]
-        return logit(np.clip(chance, 1e-6, 1 - 1e-6)).astype(np.float32)
+            probability = sklearn_estimators.probabilities(self.pipeline[-1], table)[:, 1]
+        return logit(np.clip(probability, 1e-6, 1 - 1e-6)).astype(np.float32)
 
 
 @dataclass(frozen=True)
-class Untrained:
+class UntrainedScorer:
     """For a graph too small to learn from: every pair score has one vote, and ties go to the
     busier target."""
 
@@ -49,4 +49,4 @@ class Untrained:
         return np.log(np.log1p(votes).mean(axis=0) + 1e-4 * np.log(2 + degree))
 
 
-Scorer: TypeAlias = Learned | UsersOwn | Untrained
+Scorer: TypeAlias = NetworkScorer | EstimatorScorer | UntrainedScorer

@@ -32,8 +32,8 @@ def test_a_loaded_model_gives_the_same_answers_on_a_later_snapshot(model, saved)
     loaded = nl.LinkPredictor.load(saved)
     table = loaded.suggest(later)
     pd.testing.assert_frame_equal(table, model.suggest(later), check_exact=True)
-    far = [("node-001", "node-349"), ("node-200", "node-300")]
-    assert loaded.predict(later, far).tolist() == model.predict(later, far).tolist()
+    unlisted = [("node-001", "node-349"), ("node-200", "node-300")]
+    assert loaded.predict(later, unlisted).tolist() == model.predict(later, unlisted).tolist()
     assert table.source.nunique() == 350
     assert loaded.quality_ == model.quality_
 
@@ -42,8 +42,9 @@ def test_a_file_of_format_1_still_gives_its_scores():
     folder = Path(__file__).parent / "format-1"
     graph = nl.read_edges(folder / "edges.csv", directed=True, time="time", weight="weight")
     expected = pd.read_csv(folder / "scores.csv")
-    scores = nl.LinkPredictor.load(folder / "model").predict(graph, expected)
-    np.testing.assert_allclose(scores, expected.score, rtol=1e-3)
+    model = nl.LinkPredictor.load(folder / "model")
+    np.testing.assert_allclose(model.predict(graph, expected), expected.score, rtol=1e-3)
+    assert set(model.feature_importances_.index) <= set(model.explain(graph, expected).columns)
 
 
 def test_a_file_of_format_2_still_gives_its_scores():
@@ -119,11 +120,11 @@ def test_any_array_with_wrong_contents_is_refused(saved, tmp_path):
 @pytest.mark.parametrize(
     ("part", "name", "value"),
     [
-        ("recipe", "depth", 0),
-        ("recipe", "visits", 1.5),
-        ("recipe", "hops", 10**5),
-        ("recipe", "kind", "a\nb"),
-        ("recipe", "context", [[]]),
+        ("config", "shortlist_size", 0),
+        ("config", "visits", 1.5),
+        ("config", "longest_walk", 10**5),
+        ("config", "kind", "a\nb"),
+        ("config", "context", [[]]),
         ("quality", "model", "good"),
         ("settings", "estimator", "forest"),
         ("importances", "target degree", "much"),
@@ -143,7 +144,7 @@ def test_a_header_with_wrong_contents_is_refused(part, name, value, saved, tmp_p
 
 
 def test_a_newer_format_asks_for_an_upgrade(saved, tmp_path):
-    header = np.frombuffer(json.dumps({"format": 3}).encode(), np.uint8)
+    header = np.frombuffer(json.dumps({"format": 4}).encode(), np.uint8)
     with pytest.raises(nl.NeolinkError, match="Upgrade"):
         nl.LinkPredictor.load(rewritten(saved, tmp_path, neolink=header))
 

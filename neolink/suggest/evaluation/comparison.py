@@ -1,4 +1,4 @@
-"""The link model beside each heuristic, on the same hidden links."""
+"""`evaluate`: the link model beside each heuristic, on the same hidden links."""
 
 from collections.abc import Callable, Iterable
 from functools import partial
@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from neolink.checks import MAX_BEST_PAIRS, MAX_K, check_count
+from neolink.checks import MAX_BEST_PAIRS, MAX_K, check_count, check_seed
 from neolink.errors import InputError
 from neolink.graph import Graph
 from neolink.graph.arguments import links_of
@@ -17,9 +17,11 @@ from neolink.pairs import heuristics, plan_ranking
 from neolink.pairs.best_pairs import ScoredPairs, best_pairs, join, keep_best
 from neolink.pairs.popularity import Product
 from neolink.runtime.runner import Runner
-from neolink.suggest.evaluation import ranking_metrics
-from neolink.suggest.evaluation.ranking_metrics import Estimate, Scored
-from neolink.suggest.evaluation.trial import Sample, Trial, choose_split
+from neolink.suggest.evaluation import ranking_metrics as metrics
+from neolink.suggest.evaluation.ground_truth import GroundTruth, WeightedPairs
+from neolink.suggest.evaluation.ranking_metrics import Estimate, WeightedScores
+from neolink.suggest.evaluation.trial import choose_split
+from neolink.suggest.link_predictor import LinkPredictor
 
 _HEURISTIC_BUDGET = 2e9  # links followed by one heuristic, over all sources
 _DEEPEST_MODEL_LIST = 500
@@ -64,47 +66,45 @@ def evaluate(
     `left_out`, `approximated`, and the rows of two more tables, `by_degree` and `calibration`.
     """
     links_of(graph)
-    k = check_count("k", k, MAX_K)
+    k, seed = check_count("k", k, MAX_K), check_seed(random_state)
     n = None if n is None else check_count("n", n, MAX_BEST_PAIRS)
     runner = Runner(n_jobs, progress, client)
     running = {"n_jobs": n_jobs, "progress": progress, "client": client}
-    model = _unfitted(predictor, random_state, include_linked=include_linked, **running)
-    split, left_out = choose_split(graph, split_at, hidden, model.include_linked, random_state)
+    model = _unfitted(predictor, seed, include_linked=include_linked, **running)
+    split, left_out = choose_split(graph, split_at, hidden, model.include_linked, seed)
     left_out = {cause: count for cause, count in left_out.items() if count}
-    trial = Trial.of(split, sources, model.include_linked, random_state)
-    _check_answers(trial, left_out)
-    n = n or trial.n_hidden
-    methods = {"model": _model(trial, model.fit(trial.graph), max(k, _DEEPEST_MODEL_LIST))}
-    methods |= {name: _heuristic(trial, name, runner) for name in heuristics.HEURISTICS}
+    truth = GroundTruth.of(split, sources, seed)
+    _check_answers(truth, left_out)
+    n = n or truth.n_hidden
+    methods = {"model": _model(truth, model.fit(truth.graph), max(k, _DEEPEST_MODEL_LIST))}
+    methods |= {name: _heuristic(truth, name, runner) for name in heuristics.HEURISTICS}
 
-    lists = {name: join(method.lists(trial.sources, k)) for name, method in methods.items()}
-    filler = _random_lists(trial, k, runner)
+    lists = {name: join(method.lists(truth.sources, k)) for name, method in methods.items()}
+    at_random = 1 + np.random.default_rng([seed, 3]).random(graph.n_nodes)
+    random_scorer = Product(np.ones(graph.n_nodes), at_random)
+    filler = join(_lists(truth, random_scorer, runner, truth.sources_with_links, k))
     rows, by_degree = {}, []
     for name, method in methods.items():
         source, target = (lists[name] if name == "model" else _filled(lists[name], filler))[:2]
-        by_source = ranking_metrics.list_metrics(source, target, split.hidden, trial.gainers, k)
-        estimates = {
-            metric: ranking_metrics.mean_estimate(each) for metric, each in by_source.items()
-        }
-        estimates |= _whole_graph_metrics(trial, method, n)
-        coverage = len(np.unique(lists[name][1])) / trial.graph.rules.targets.sum()
-        rows[name] = _row(trial, estimates, coverage, n)
-        by_degree += _by_degree(trial, name, by_source)
+        by_source = metrics.list_metrics(source, target, split.hidden, truth.sources_with_links, k)
+        estimates = {metric: metrics.mean_estimate(each) for metric, each in by_source.items()}
+        estimates |= _whole_graph_metrics(truth, method, n)
+        coverage = len(np.unique(lists[name][1])) / truth.graph.rules.targets.sum()
+        rows[name] = _row(truth, estimates, coverage, n)
+        by_degree += _by_degree(truth, name, by_source)
 
     table = pd.DataFrame.from_dict(rows, orient="index").rename_axis("method")
     source, target, score = lists["model"][:3]
     table.attrs = {
-        "split": _describe(trial, left_out),
+        "split": _describe(truth, left_out),
         "k": k,
         "n": n,
-        "hidden_links": trial.n_hidden,
-        "sources": len(trial.gainers),
+        "hidden_links": truth.n_hidden,
+        "sources": len(truth.sources_with_links),
         "left_out": left_out,
-        "approximated": _approximations(trial, methods),
+        "approximated": _approximations(truth, methods),
         "by_degree": by_degree,
-        "calibration": ranking_metrics.calibration(
-            score, trial.hits(source, target), trial.weight[source]
-        ),
+        "calibration": metrics.calibration(score, truth.hits(source, target), truth.weight[source]),
     }
     return table
 
@@ -113,8 +113,6 @@ def _unfitted(predictor: Any, random_state: int, **settings: Any) -> Any:
     from sklearn.base import clone
 
     if predictor is None:
-        from neolink.suggest.link_predictor import LinkPredictor
-
         predictor = LinkPredictor(random_state=random_state)
     if isinstance(predictor, type):
         raise InputError(f"predictor is a class. Call it: {predictor.__name__}().")
@@ -126,45 +124,39 @@ def _unfitted(predictor: Any, random_state: int, **settings: Any) -> Any:
     return clone(predictor).set_params(**{name: given for name, given in settings.items() if given})
 
 
-def _check_answers(trial: Trial, left_out: dict[str, int]) -> None:
-    if trial.graph.n_edges == 0 or trial.n_hidden == 0:
+def _check_answers(truth: GroundTruth, left_out: dict[str, int]) -> None:
+    if truth.graph.n_edges == 0 or truth.n_hidden == 0:
         raise InputError(
-            f"There is nothing to evaluate with {trial.split.description}: {trial.graph.n_edges:,} "
-            f"links are visible and the sources have {trial.n_hidden:,} to find"
+            f"There is nothing to evaluate with {truth.split.description}: {truth.graph.n_edges:,} "
+            f"links are visible and the sources have {truth.n_hidden:,} to find"
             f"{_left_out_clause(left_out)}. Use a larger graph, or another split_at or hidden."
         )
-    if len(trial.non_links.source) == 0:
+    if len(truth.non_links.source) == 0:
         raise InputError(
             "There is nothing to evaluate: the graph is complete, so no suggestion can be wrong."
         )
 
 
-def _model(trial: Trial, model: Any, deepest: int) -> _Method:
+def _model(truth: GroundTruth, model: Any, deepest: int) -> _Method:
     def lists(sources: np.ndarray, k: int) -> Iterable[ScoredPairs]:
-        return [model.rank_rows(trial.graph, sources, min(k, deepest))[:3]]
+        return [model.rank_rows(truth.graph, sources, min(k, deepest))[:3]]
 
-    return _Method(lists, partial(model.score_rows, trial.graph))
+    return _Method(lists, partial(model.score_rows, truth.graph))
 
 
-def _heuristic(trial: Trial, name: str, runner: Runner) -> _Method:
-    links, rules = trial.graph.links, trial.graph.rules
-    scorer, attrs = plan_ranking(trial.graph, name, trial.sources, budget=_HEURISTIC_BUDGET)
+def _heuristic(truth: GroundTruth, name: str, runner: Runner) -> _Method:
+    scorer, attrs = plan_ranking(truth.graph, name, truth.sources, budget=_HEURISTIC_BUDGET)
+    scores = partial(heuristics.scores_at, scorer, runner=runner)
     note = attrs["approximated"].get(name, "")
-
-    def lists(sources: np.ndarray, k: int) -> Iterable[ScoredPairs]:
-        return heuristics.stream_targets(
-            links, rules, scorer, sources, k, runner, include_linked=trial.include_linked
-        )
-
-    return _Method(lists, partial(heuristics.scores_at, scorer, runner=runner), note)
+    return _Method(partial(_lists, truth, scorer, runner), scores, note)
 
 
-def _random_lists(trial: Trial, k: int, runner: Runner) -> ScoredPairs:
-    graph, rng = trial.graph, np.random.default_rng([trial.seed, 3])
-    chance = Product(np.ones(graph.n_nodes), 1 + rng.random(graph.n_nodes))
-    links, rules, include_linked = graph.links, graph.rules, trial.include_linked
-    return heuristics.best_targets(
-        links, rules, chance, trial.gainers, k, runner, include_linked=include_linked
+def _lists(
+    truth: GroundTruth, scorer: heuristics.Scorer, runner: Runner, sources: np.ndarray, k: int
+) -> Iterable[ScoredPairs]:
+    links, rules, linked = truth.graph.links, truth.graph.rules, truth.split.include_linked
+    return heuristics.stream_targets(
+        links, rules, scorer, sources, k, runner, include_linked=linked
     )
 
 
@@ -176,56 +168,59 @@ def _filled(lists: ScoredPairs, filler: ScoredPairs) -> ScoredPairs:
     return source[order], target[order]
 
 
-def _whole_graph_metrics(trial: Trial, method: _Method, n: int) -> dict[str, Estimate]:
+def _whole_graph_metrics(truth: GroundTruth, method: _Method, n: int) -> dict[str, Estimate]:
     """The method's best pairs decide precision, so they are counted and only the rest sampled."""
     size = max(
-        _EXACT_PAIRS_PER_LINK * len(trial.links.source),
-        _EXACT_PAIRS_PER_SOURCE * len(trial.sources),
-        int(2 * n / trial.weight[trial.sources].min()),
+        _EXACT_PAIRS_PER_LINK * len(truth.links.source),
+        _EXACT_PAIRS_PER_SOURCE * len(truth.sources),
+        int(2 * n / truth.weight[truth.sources].min()),
     )
-    best = best_pairs(method.lists, trial.sources, size, symmetric=False)
-    top = Sample(best[0], best[1], trial.weight[best[0]])
-    rest = trial.non_links
+    best = best_pairs(method.lists, truth.sources, size, symmetric=False)
+    top = WeightedPairs(best[0], best[1], truth.weight[best[0]])
+    rest = truth.non_links
     rest = rest.take(~np.isin(pair_ids(*rest[:2]), pair_ids(*top[:2])))
-    parts = [trial.links, top.take(~trial.hits(*top[:2])), rest]
+    parts = [truth.links, top.take(~truth.hits(*top[:2])), rest]
     source, target, weight = join(parts)
-    scored = Scored(
-        method.scores(source, target), weight, source % ranking_metrics.JACKKNIFE_GROUPS
-    )
-    n_links = len(trial.links.source)
-    links = Scored._make(column[:n_links] for column in scored)
-    non_links = Scored._make(column[n_links:] for column in scored)
-    return {"hits": _hits(trial, best, n), **ranking_metrics.pair_metrics(links, non_links)}
+    scored = method.scores(source, target), weight, source % metrics.JACKKNIFE_GROUPS
+    n_links = len(truth.links.source)
+    links = WeightedScores._make(column[:n_links] for column in scored)
+    non_links = WeightedScores._make(column[n_links:] for column in scored)
+    return {"hits": _hits(truth, best, n), **metrics.pair_metrics(links, non_links)}
 
 
-def _hits(trial: Trial, best: ScoredPairs, n: int) -> Estimate:
-    if trial.sampled:
+def _hits(truth: GroundTruth, best: ScoredPairs, n: int) -> Estimate:
+    if truth.sampled:
         source, target, _ = best
-        weight = trial.weight[source] * trial.share(source, target)
+        weight = truth.weight[source] * truth.share(source, target)
     else:
-        source, target, _ = keep_best([best], n, symmetric=not trial.graph.directed)
+        source, target, _ = keep_best([best], n, symmetric=not truth.graph.directed)
         weight = np.ones(len(source))
-    return ranking_metrics.hits_estimate(source, trial.hits(source, target), weight, n)
+    return metrics.hits_estimate(source, truth.hits(source, target), weight, n)
 
 
-def _row(trial: Trial, estimates: dict[str, Estimate], coverage: float, n: int) -> dict[str, float]:
+def _row(
+    truth: GroundTruth, estimates: dict[str, Estimate], coverage: float, n: int
+) -> dict[str, float]:
     # A link that is judged from both of its ends is one observation, not two.
-    source, target, _ = trial.links
-    twice = (trial.share(source, target) < 1) & (trial.weight[target] > 0)
+    source, target, _ = truth.links
+    twice = (truth.share(source, target) < 1) & (truth.weight[target] > 0)
     widening = np.sqrt(1 + twice.mean())
     row = {name: estimate.value for name, estimate in estimates.items()}
     row |= {"hits": round(row["hits"]), "coverage": float(coverage)}
-    for name, (value, margin) in estimates.items():
+    for name, (value, half_width) in estimates.items():
+        offsets = np.array([-half_width, half_width])
         if name == "hits":
-            bounds = np.clip([value - margin, value + margin], 0, n).round().astype(int)
+            bounds = np.clip(value + offsets, 0, n).round().astype(int)
         else:
-            bounds = np.clip([value - widening * margin, value + widening * margin], 0, 1)
+            bounds = np.clip(value + widening * offsets, 0, 1)
         row[f"{name}_low"], row[f"{name}_high"] = bounds
     return row
 
 
-def _by_degree(trial: Trial, name: str, by_source: dict[str, np.ndarray]) -> list[dict[str, Any]]:
-    degrees = trial.graph.links.out.degrees[trial.gainers]
+def _by_degree(
+    truth: GroundTruth, name: str, by_source: dict[str, np.ndarray]
+) -> list[dict[str, Any]]:
+    degrees = truth.graph.links.out.degrees[truth.sources_with_links]
     band = np.searchsorted(list(_DEGREE_BANDS.values()), degrees, side="right") - 1
     return [
         {"method": name, "degree": label, "sources": int(members.sum())}
@@ -235,11 +230,11 @@ def _by_degree(trial: Trial, name: str, by_source: dict[str, np.ndarray]) -> lis
     ]
 
 
-def _describe(trial: Trial, left_out: dict[str, int]) -> str:
-    sample = "a sample of " if trial.weight[trial.gainers[0]] > 1 else ""
+def _describe(truth: GroundTruth, left_out: dict[str, int]) -> str:
+    sample = "a sample of " if truth.weight[truth.sources_with_links[0]] > 1 else ""
     return (
-        f"{trial.split.description}: {trial.n_hidden:,} links to find, judged on the lists of "
-        f"{sample}{len(trial.gainers):,} sources{_left_out_clause(left_out)}"
+        f"{truth.split.description}: {truth.n_hidden:,} links to find, judged on the lists of "
+        f"{sample}{len(truth.sources_with_links):,} sources{_left_out_clause(left_out)}"
     )
 
 
@@ -248,12 +243,12 @@ def _left_out_clause(left_out: dict[str, int]) -> str:
     return f" (left out: {causes})" if causes else ""
 
 
-def _approximations(trial: Trial, methods: dict[str, _Method]) -> dict[str, str]:
+def _approximations(truth: GroundTruth, methods: dict[str, _Method]) -> dict[str, str]:
     notes = {name: method.note for name, method in methods.items() if method.note}
-    if trial.sampled:
-        judged, asked = len(trial.sources), trial.asked.sum()
+    if truth.sampled:
+        judged, asked = len(truth.sources), truth.asked.sum()
         notes["sources"] = f"a random {judged:,} of the {asked:,} sources were judged"
-    if (trial.non_links.weight > trial.weight[trial.non_links.source]).any():
+    if (truth.non_links.weight > truth.weight[truth.non_links.source]).any():
         sampled = "non-links below each method's best pairs were sampled and weighted"
         notes |= {"auc": sampled, "average_precision": sampled}
     return notes

@@ -1,4 +1,12 @@
-"""How well lists and scores find hidden links."""
+"""How well lists and scores find hidden links.
+
+With r the ranks of a source's hits among its first k, and h its number of hidden links:
+
+    ndcg = sum of 1 / log2(r + 1), over the same sum for the ranks 1 to min(h, k)
+    precision = hits / k        recall = hits / h        mrr = 1 / the least r
+
+AUC and average precision take weighted pairs, so that a sample can stand for all the non-links.
+"""
 
 from typing import NamedTuple
 
@@ -9,7 +17,6 @@ from neolink.graph.link_lookup import are_linked
 from neolink.graph.links import Adjacency
 from neolink.pairs.best_pairs import ranks
 
-LIST_METRICS = ("ndcg", "precision", "recall", "mrr")
 JACKKNIFE_GROUPS = 20
 
 _UPPER_QUANTILE = 0.975
@@ -20,11 +27,11 @@ class Estimate(NamedTuple):
     """A value and the half-width of its 95% interval."""
 
     value: float
-    margin: float
+    half_width: float
 
 
-class Scored(NamedTuple):
-    """Scored pairs, each of which stands for `weight` pairs."""
+class WeightedScores(NamedTuple):
+    """Scores of pairs, each of which stands for `weight` pairs."""
 
     score: np.ndarray
     weight: np.ndarray
@@ -34,7 +41,7 @@ class Scored(NamedTuple):
 def list_metrics(
     source: np.ndarray, target: np.ndarray, hidden: Adjacency, sources: np.ndarray, k: int
 ) -> dict[str, np.ndarray]:
-    """Each of `LIST_METRICS` at `k`, with one value for each of `sources`.
+    """NDCG, precision, recall and MRR at `k`, with one value for each of `sources`.
 
     A source's rows are consecutive, best first. An empty place in a list is a miss, and a source
     with no hidden link gets 0.
@@ -71,7 +78,7 @@ def hits_estimate(source: np.ndarray, hit: np.ndarray, weight: np.ndarray, n: in
     return Estimate(float(counted.sum()), float(stdtrit(np.inf, _UPPER_QUANTILE) * spread))
 
 
-def pair_metrics(links: Scored, non_links: Scored) -> dict[str, Estimate]:
+def pair_metrics(links: WeightedScores, non_links: WeightedScores) -> dict[str, Estimate]:
     """AUC, in which a tie counts half, and average precision, in which ties enter together.
 
     The intervals come from leaving out one group at a time.
@@ -80,13 +87,13 @@ def pair_metrics(links: Scored, non_links: Scored) -> dict[str, Estimate]:
     found, wrong = _tally(links, levels), _tally(non_links, levels)
     values = _from_tallies(found.sum(axis=0), wrong.sum(axis=0))
     if min(np.count_nonzero(tally.any(axis=1)) for tally in (found, wrong)) < 2:
-        margins = np.ones(2)
+        half_widths = np.ones(2)
     else:
         others = (tally.sum(axis=0) - tally for tally in (found, wrong))
         replicas = np.array([_from_tallies(*rest) for rest in zip(*others, strict=True)])
         freedom = JACKKNIFE_GROUPS - 1
-        margins = stdtrit(freedom, _UPPER_QUANTILE) * replicas.std(axis=0) * np.sqrt(freedom)
-    estimates = map(Estimate, values.tolist(), margins.tolist())
+        half_widths = stdtrit(freedom, _UPPER_QUANTILE) * replicas.std(axis=0) * np.sqrt(freedom)
+    estimates = map(Estimate, values.tolist(), half_widths.tolist())
     return dict(zip(("auc", "average_precision"), estimates, strict=True))
 
 
@@ -110,7 +117,7 @@ def calibration(score: np.ndarray, hit: np.ndarray, weight: np.ndarray) -> list[
     ]
 
 
-def _tally(pairs: Scored, levels: np.ndarray) -> np.ndarray:
+def _tally(pairs: WeightedScores, levels: np.ndarray) -> np.ndarray:
     """Each group's weight above the first level, at it, before the second, at that, and so on."""
     width = 2 * len(levels) + 1
     column = np.searchsorted(levels, -pairs.score) + np.searchsorted(levels, -pairs.score, "right")

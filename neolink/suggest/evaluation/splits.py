@@ -1,5 +1,6 @@
 """Hiding links. A split holds a whole new graph, so code that learns cannot reach the future."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -17,6 +18,30 @@ class Split:
     visible: Graph
     hidden: Adjacency
     description: str
+    include_linked: bool
+
+    @classmethod
+    def of(
+        cls, visible: Graph, later: Sequence[np.ndarray], description: str, include_linked: bool
+    ) -> "Split":
+        """`later` holds the sources and the targets of the links to look for."""
+        source, target = later
+        if not visible.directed:
+            source, target = np.concatenate([source, target]), np.concatenate([target, source])
+        wanted = may_suggest(visible, source, target, include_linked)
+        hidden = Adjacency.from_pairs(source[wanted], target[wanted], visible.n_nodes)
+        return cls(visible, hidden, description, include_linked)
+
+    def hidden_pairs(self) -> tuple[np.ndarray, np.ndarray]:
+        nodes = np.arange(self.visible.n_nodes, dtype=np.int32)
+        return np.repeat(nodes, self.hidden.degrees), self.hidden.indices
+
+
+def may_suggest(
+    graph: Graph, source: np.ndarray, target: np.ndarray, include_linked: bool
+) -> np.ndarray:
+    allowed = graph.rules.allow(source, target)
+    return allowed if include_linked else allowed & (graph.links.find(source, target) < 0)
 
 
 def hide_at_random(
@@ -44,21 +69,14 @@ def hide_after(
     return hide_events(graph, earlier, ~earlier & (time <= until), description, include_linked)
 
 
-def hide_given(
-    graph: Graph, source: np.ndarray, target: np.ndarray, *, include_linked: bool = False
-) -> Split:
-    """Show the whole graph, and look for the given later links."""
-    return Split(graph, _findable(graph, source, target, include_linked), "the later links given")
-
-
 def hide_events(
     graph: Graph, shown: np.ndarray, hidden: np.ndarray, description: str, include_linked: bool
 ) -> Split:
     """Split by two masks over the events. An event in neither is left out altogether."""
     events = graph.links.events
     visible = graph.with_links(graph.links.keep(shown))
-    found = _findable(visible, events.source[hidden], events.target[hidden], include_linked)
-    return Split(visible, found, description)
+    later = events.source[hidden], events.target[hidden]
+    return Split.of(visible, later, description, include_linked)
 
 
 def time_cut(graph: Graph, newest_fraction: float) -> float:
@@ -85,14 +103,3 @@ def _event_times(links: Links) -> np.ndarray:
     if links.events.time is None:
         raise InputError("The graph has no times to split at. Read it with time=NAME (--time).")
     return links.events.time
-
-
-def _findable(
-    visible: Graph, source: np.ndarray, target: np.ndarray, include_linked: bool
-) -> Adjacency:
-    if not visible.directed:
-        source, target = np.concatenate([source, target]), np.concatenate([target, source])
-    wanted = visible.rules.allow(source, target)
-    if not include_linked:
-        wanted &= visible.links.find(source, target) < 0
-    return Adjacency.from_pairs(source[wanted], target[wanted], visible.n_nodes)

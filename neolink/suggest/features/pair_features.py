@@ -1,23 +1,28 @@
-"""The features of pairs: one code path for training and for serving."""
+"""The features of pairs: one code path for training and for serving.
+
+A new feature is one more entry of `_cheap_scores`, which every candidate gets, or of
+`expensive_features`, which only shortlists get. A scorer picks its inputs by name, so a saved model
+ignores features that came after it. A renamed one needs an entry in old_model_formats.py.
+"""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from neolink.suggest.features.retrieval import TINY, Pairs, Walks
-from neolink.suggest.features.routes import opposite
+from neolink.suggest.features.candidate_retrieval import CLOSE_VOTES, TINY, BatchPairs, Walks
+from neolink.suggest.features.meta_paths import ITEM_NEIGHBORS, opposite
 from neolink.suggest.features.sparse_walks import (
-    ADAMIC_ADAR,
+    BY_DEGREE,
+    BY_LOG_DEGREE,
+    BY_ROOT_DEGREE,
     COUNT,
-    NORMALIZED,
-    PEAK,
-    RANDOM_WALK,
+    LARGEST_TERM,
     row_dots,
 )
 
 PATHS = "links: paths of 3"
 
-_SMOOTHINGS = ((0, 0), (1, 1), (2, 2), (0, 2), (2, 0))
+_PROFILE_HOPS = ((0, 0), (1, 1), (2, 2), (0, 2), (2, 0))  # of smoothing, at the source and target
 
 
 class Features(NamedTuple):
@@ -28,12 +33,11 @@ class Features(NamedTuple):
     values: np.ndarray
 
     @classmethod
-    def of(cls, columns: dict[str, np.ndarray]) -> "Features":
-        return cls(tuple(columns), np.stack(list(columns.values()), dtype=np.float32))
+    def of(cls, rows: dict[str, np.ndarray]) -> "Features":
+        return cls(tuple(rows), np.stack(list(rows.values()), dtype=np.float32))
 
-    def joined(self, *others: "Features") -> "Features":
-        names = self.names + tuple(name for other in others for name in other.names)
-        return Features(names, np.concatenate([self.values, *(other.values for other in others)]))
+    def joined(self, other: "Features") -> "Features":
+        return Features(self.names + other.names, np.concatenate([self.values, other.values]))
 
     def at(self, pairs: np.ndarray) -> "Features":
         return Features(self.names, self.values.take(pairs, axis=1))
@@ -48,122 +52,120 @@ class Features(NamedTuple):
         return np.stack([rows.get(name, absent) for name in names])
 
 
-def quick_features(walks: Walks, pairs: Pairs) -> Features:
-    return _quick_scores(walks, pairs).joined(_end_traits(walks, pairs))
+def all_features(walks: Walks, pairs: BatchPairs) -> Features:
+    return cheap_features(walks, pairs).joined(expensive_features(walks, pairs))
 
 
-def all_features(walks: Walks, pairs: Pairs) -> Features:
-    return quick_features(walks, pairs).joined(dear_scores(walks, pairs))
+def cheap_features(walks: Walks, pairs: BatchPairs) -> Features:
+    return Features.of(_cheap_scores(walks, pairs) | _features_of_ends(walks, pairs))
 
 
-def _quick_scores(walks: Walks, pairs: Pairs) -> Features:
+def _cheap_scores(walks: Walks, pairs: BatchPairs) -> dict[str, np.ndarray]:
     """The pair scores that cost a look-up."""
-    snapshot, scores = walks.snapshot, {}
-    source, target = pairs.source, pairs.target
-    for route in snapshot.routes:
-        name, own = route.name, snapshot.hops[route.first].damping[source]
-        if route.direct:
-            two = walks.look_up(walks.along(route.first, route.second), pairs)
+    prepared, source, target, scores = walks.prepared, pairs.source, pairs.target, {}
+
+    def count_along(*hops: str) -> np.ndarray:
+        return walks.look_up(walks.along(*hops), pairs)[COUNT]
+
+    for path in prepared.meta_paths:
+        name, source_norm = path.name, prepared.hops[path.first].norm[source]
+        if path.suggests_peers:
+            two = walks.look_up(walks.along(path.first, path.second), pairs)
+            target_norm = walks.arrival_norm(path.second)[target]
             scores[f"{name}: common neighbours"] = two[COUNT]
-            scores[f"{name}: resource allocation"] = two[RANDOM_WALK]
-            scores[f"{name}: cosine"] = two[NORMALIZED] * own * walks.damping(route.second)[target]
+            scores[f"{name}: resource allocation"] = two[BY_DEGREE]
+            scores[f"{name}: cosine"] = two[BY_ROOT_DEGREE] * source_norm * target_norm
             if name == "links":
-                scores |= _overlaps(
-                    two, *(snapshot.traits["degree"][end] for end in (source, target))
-                )
-        if route.third:
+                degree = prepared.node_features["degree"]
+                scores |= _overlaps(two, degree[source], degree[target])
+        if path.third:
             votes = walks.look_up(walks.votes[name], pairs)
+            target_norm = walks.arrival_norm(path.third)[target]
             scores[f"{name}: votes of peers"] = votes[COUNT]
-            scores[f"{name}: votes of close peers"] = votes[ADAMIC_ADAR]
-            scores[f"{name}: votes per link"] = (
-                votes[NORMALIZED] * walks.damping(route.third)[target]
-            )
-    damping = walks.damping("both")
+            scores[f"{name}: votes of close peers"] = votes[CLOSE_VOTES]
+            scores[f"{name}: votes per link"] = votes[BY_ROOT_DEGREE] * target_norm
+    norm = walks.arrival_norm("all")
     for hops, walk in walks.long.items():
-        arrived = walks.look_up(walk, pairs)[RANDOM_WALK]
-        scores[f"links: normalised walk of {hops}"] = arrived * damping[source] * damping[target]
-    for out in snapshot.outgoing:
-        if "twins" in snapshot.hops:
-            scores[f"twins: votes along {out}"] = walks.look_up(walks.along(out, "twins"), pairs)[
-                COUNT
-            ]
-        if "in" in snapshot.hops:
-            back = opposite(out)
-            scores[f"reverse link: {back}"] = walks.look_up(walks.along(back), pairs)[COUNT]
-    if snapshot.recipe.include_linked:
-        for hop in sorted({*snapshot.outgoing, "strong"} & set(snapshot.hops)):
-            scores[f"linked already: {hop}"] = walks.look_up(walks.along(hop), pairs)[COUNT]
-    for name, vectors in snapshot.affinities.embeddings.items():
-        cosine = row_dots(vectors, vectors, source, target)
-        scores[f"attribute {name}: cosine"] = _far_from_one(cosine)
-    for name, quantiles in snapshot.affinities.numbers.items():
+        arrived = walks.look_up(walk, pairs)[BY_DEGREE]
+        scores[f"links: normalised walk of {hops}"] = arrived * norm[source] * norm[target]
+    for out in prepared.outgoing:
+        if ITEM_NEIGHBORS in prepared.hops:
+            scores[f"item neighbours: votes of {out} links"] = count_along(out, ITEM_NEIGHBORS)
+        if "in" in prepared.hops:
+            scores[f"reverse link: {opposite(out)}"] = count_along(opposite(out))
+    if prepared.config.include_linked:
+        for hop in sorted({*prepared.outgoing, "strong"} & set(prepared.hops)):
+            scores[f"linked already: {hop}"] = count_along(hop)
+    for name, vectors in prepared.content.embeddings.items():
+        scores[f"attribute {name}: cosine"] = _cosine_odds(vectors, vectors, pairs)
+    for name, quantiles in prepared.content.numbers.items():
         known = (quantiles[source] >= 0) & (quantiles[target] >= 0)
         gap = np.abs(quantiles[source] - quantiles[target])
         scores[f"attribute {name}: nearness"] = known / (gap + np.float32(0.002))
-    return Features.of(scores)
+    return scores
 
 
-def dear_scores(walks: Walks, pairs: Pairs) -> Features:
+def expensive_features(walks: Walks, pairs: BatchPairs) -> Features:
     """The pair scores that visit the target's neighbours."""
-    snapshot, scores = walks.snapshot, {}
-    source, target = pairs.source, pairs.target
-    for route in snapshot.routes:
-        if route.third:
-            three = walks.pull(walks.along(route.first, route.second), route.third, pairs)
-            name, own = route.name, snapshot.hops[route.first].damping[source]
-            damping = walks.damping(route.third)[target]
-            scores[f"{name}: random walk of 3"] = three[RANDOM_WALK] * own * own
-            scores[f"{name}: normalised walk of 3"] = three[RANDOM_WALK] * own * damping
-            scores[f"{name}: closest peer"] = three[PEAK] * own
-            scores[f"{name}: mean peer"] = three[NORMALIZED] * own * damping * damping
+    prepared, source, target, scores = walks.prepared, pairs.source, pairs.target, {}
+    for path in prepared.meta_paths:
+        if path.third:
+            three = walks.pull(walks.along(path.first, path.second), path.third, pairs)
+            name, source_norm = path.name, prepared.hops[path.first].norm[source]
+            norm = walks.arrival_norm(path.third)[target]
+            scores[f"{name}: random walk of 3"] = three[BY_DEGREE] * source_norm * source_norm
+            scores[f"{name}: normalised walk of 3"] = three[BY_DEGREE] * source_norm * norm
+            scores[f"{name}: closest peer"] = three[LARGEST_TERM] * source_norm
+            scores[f"{name}: mean peer"] = three[BY_ROOT_DEGREE] * source_norm * norm * norm
             if name == "links":
                 scores[PATHS] = three[COUNT]
-    for out in snapshot.outgoing if "twins" in snapshot.hops else ():
-        held = walks.pull(walks.along(out), "twins", pairs)
-        further = walks.pull(walks.along(out, "twins"), "twins", pairs)
-        mass = snapshot.traits["twin mass"][target] + TINY
-        scores[f"twins: held along {out}"] = held[COUNT]
-        scores[f"twins: share held along {out}"] = held[COUNT] / mass
-        scores[f"twins: closest held along {out}"] = held[PEAK]
-        scores[f"twins: twins' votes along {out}"] = further[COUNT]
-    per_link = walks.damping("both")[source] ** 2
-    for name in snapshot.affinities.tokens:
+    for out in prepared.outgoing if ITEM_NEIGHBORS in prepared.hops else ():
+        # Those of the target's item neighbours that the source links to, or is one step from.
+        linked = walks.pull(walks.along(out), ITEM_NEIGHBORS, pairs)
+        further = walks.pull(walks.along(out, ITEM_NEIGHBORS), ITEM_NEIGHBORS, pairs)
+        total = prepared.node_features["similarity to item neighbours"][target] + TINY
+        scores[f"item neighbours: similarity to {out} links"] = linked[COUNT]
+        scores[f"item neighbours: share among {out} links"] = linked[COUNT] / total
+        scores[f"item neighbours: closest of {out} links"] = linked[LARGEST_TERM]
+        scores[f"item neighbours: second-order votes of {out} links"] = further[COUNT]
+    per_link = walks.arrival_norm("all")[source] ** 2
+    for name in prepared.content.tokens:
         scores[f"{name}: shared"] = walks.pull(walks.along(name), name, pairs)[COUNT]
-        with_neighbours = walks.pull(walks.along("both", name), name, pairs)[COUNT]
+        with_neighbours = walks.pull(walks.along("all", name), name, pairs)[COUNT]
         scores[f"{name}: shared with neighbours"] = with_neighbours * per_link
-    for hops, region in snapshot.regions.items():
-        cosine = row_dots(region, region, source, target)
-        scores[f"region: cosine after {hops} hops"] = _far_from_one(cosine)
-    for ours, theirs in _SMOOTHINGS if snapshot.profiles else ():
-        cosine = row_dots(snapshot.profiles[ours], snapshot.profiles[theirs], source, target)
-        scores[f"profiles: cosine after {ours} and {theirs} hops"] = _far_from_one(cosine)
+    for hops, vectors in prepared.diffused.items():
+        scores[f"diffusion: cosine after {hops} hops"] = _cosine_odds(vectors, vectors, pairs)
+    for ours, theirs in _PROFILE_HOPS if prepared.profiles else ():
+        odds = _cosine_odds(prepared.profiles[ours], prepared.profiles[theirs], pairs)
+        scores[f"profiles: cosine after {ours} and {theirs} hops"] = odds
     return Features.of(scores)
 
 
-def _end_traits(walks: Walks, pairs: Pairs) -> Features:
-    """The traits of both ends, and a few contrasts between them."""
-    snapshot, source, target = walks.snapshot, pairs.source, pairs.target
-    names = [f"{end} {name}" for end in ("source", "target") for name in snapshot.trait_names]
-    ours = pairs.for_each(snapshot.trait_table[walks.sources].T)
-    theirs = snapshot.trait_table.take(target, axis=0).T
-    contrasts = {"same component": snapshot.component[source] == snapshot.component[target]}
-    for row, name in enumerate(snapshot.trait_names):
+def _features_of_ends(walks: Walks, pairs: BatchPairs) -> dict[str, np.ndarray]:
+    """The node features of the source and of the target, and a few contrasts between them."""
+    prepared, names = walks.prepared, walks.prepared.node_features
+    ours = pairs.for_each(prepared.node_table[walks.sources].T)
+    theirs = prepared.node_table.take(pairs.target, axis=0).T
+    rows = {f"source {name}": row for name, row in zip(names, ours, strict=True)}
+    rows |= {f"target {name}": row for name, row in zip(names, theirs, strict=True)}
+    rows["same component"] = prepared.component[pairs.source] == prepared.component[pairs.target]
+    for name, one, other in zip(names, ours, theirs, strict=True):
         if name in ("degree", "core", "age", "idle"):
-            gap = np.abs(ours[row] - theirs[row])
-            contrasts[f"gap in {name}"] = gap / (ours[row] + theirs[row] + np.float32(0.01))
-    return Features(tuple(names), np.concatenate([ours, theirs])).joined(Features.of(contrasts))
+            rows[f"gap in {name}"] = np.abs(one - other) / (one + other + np.float32(0.01))
+    return rows
 
 
 def _overlaps(two: np.ndarray, ours: np.ndarray, theirs: np.ndarray) -> dict[str, np.ndarray]:
     fewer = np.minimum(ours, theirs)
     common = np.minimum(two[COUNT], fewer)  # An estimate past hubs may overshoot.
     return {
-        "links: adamic-adar": two[ADAMIC_ADAR],
+        "links: adamic-adar": two[BY_LOG_DEGREE],
         "links: jaccard": common / np.maximum(ours + theirs - common, 1),
         "links: overlap": common / np.maximum(fewer, 1),
     }
 
 
-def _far_from_one(cosine: np.ndarray) -> np.ndarray:
-    """A cosine as odds, which are never negative and spread out the values near 1."""
+def _cosine_odds(of_source: np.ndarray, of_target: np.ndarray, pairs: BatchPairs) -> np.ndarray:
+    """The cosine of unit rows as odds, which are never negative and spread the values near 1."""
+    cosine = row_dots(of_source, of_target, pairs.source, pairs.target)
     return np.maximum(1 + cosine, 0) / (np.float32(1.02) - cosine)

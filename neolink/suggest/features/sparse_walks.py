@@ -1,8 +1,21 @@
 """Walks from a batch of sources, one hop at a time and within a budget of edge visits.
 
-Each source has a sparse vector with four lanes. Leaving a node of degree d multiplies them by
-1, 1 / ln d, 1 / d and 1 / sqrt d, so after two hops they hold common neighbours, Adamic-Adar,
-resource allocation and a degree-normalised walk. Hubs are subsampled and rescaled, never skipped.
+Each source has a sparse vector x over the nodes. A hop along the weights w turns it into
+
+    x'[v] = sum over u of x[u] * scale(u) * w[u, v]
+
+One pass over the edges serves four scales, each in a channel of its own. With d the weighted degree
+of u, and a start of 1 at the source, two hops give these scores, times the source's own scale:
+
+    COUNT            1            common neighbours
+    BY_LOG_DEGREE    1 / ln d     Adamic-Adar
+    BY_DEGREE        1 / d        resource allocation: a random walk
+    BY_ROOT_DEGREE   1 / sqrt d   a degree-normalised count
+
+A channel is named for its scale, since what it holds depends on where the walk started.
+
+Past the budget, a hub gives every s-th edge at s times the weight. Skipping hubs would be simpler,
+but would leave a source whose only neighbours are hubs with no candidates.
 """
 
 from typing import NamedTuple
@@ -14,8 +27,8 @@ from neolink.graph.links import Adjacency
 from neolink.runtime import simd
 from neolink.runtime.kernels import kernel, kernel_using
 
-COUNT, ADAMIC_ADAR, RANDOM_WALK, NORMALIZED = range(4)
-PEAK = 4  # `pull` also gives the largest single term of the first lane.
+COUNT, BY_LOG_DEGREE, BY_DEGREE, BY_ROOT_DEGREE = range(4)
+LARGEST_TERM = 4  # `pull` also gives the largest x[u] * w[u, v] / sqrt d, with x from COUNT.
 
 # Positive floats sort as their bits do; the top bits make 16 buckets for each power of two.
 _BUCKET_SHIFT = 19
@@ -28,7 +41,7 @@ class Vectors(NamedTuple):
 
     indptr: np.ndarray  # int64
     nodes: np.ndarray  # int32
-    values: np.ndarray  # float32, one row of lanes for each entry
+    values: np.ndarray  # float32, one row of channels for each entry
 
     @classmethod
     def at(cls, sources: np.ndarray) -> "Vectors":
@@ -46,20 +59,21 @@ class Hop(NamedTuple):
     indptr: np.ndarray
     indices: np.ndarray
     weights: np.ndarray  # float32
-    scale: np.ndarray  # float32, the factor for each lane on leaving each node
-    damping: np.ndarray  # the last lane's factor on its own
+    scale: np.ndarray  # float32, the factor for each channel on leaving each node
+    norm: np.ndarray  # 1 / sqrt d: that column of `scale`, contiguous
 
     @classmethod
     def of(cls, matrix: sp.csr_array) -> "Hop":
         weights = np.require(matrix.data, np.float32, ["C", "W"])
         degree = np.maximum(matrix.sum(axis=1), 1)
-        lanes = [np.ones(len(degree)), 1 / np.log(np.maximum(degree, 2)), 1 / degree, degree**-0.5]
-        scale = np.column_stack(lanes).astype(np.float32)
-        return cls(*Adjacency.of(matrix), weights, scale, scale[:, NORMALIZED].copy())
+        scales = [np.ones(len(degree)), 1 / np.log(np.maximum(degree, 2)), 1 / degree, degree**-0.5]
+        scale = np.column_stack(scales).astype(np.float32)
+        return cls(*Adjacency.of(matrix), weights, scale, scale[:, BY_ROOT_DEGREE].copy())
 
 
-class Gate(NamedTuple):
-    """v passes for u if `open_to[v] == tenant[u]` and v is neither u nor barred to u."""
+class Filter(NamedTuple):
+    """Who may be a candidate: v passes for u if `open_to[v] == tenant[u]` and v is neither u
+    nor barred to u."""
 
     indptr: np.ndarray
     barred: np.ndarray
@@ -67,18 +81,18 @@ class Gate(NamedTuple):
     open_to: np.ndarray  # int32
 
 
-def scratch(n: int) -> np.ndarray:
-    """Working memory for one thread's calls on up to `n` nodes."""
+def new_scratch(n: int) -> np.ndarray:
+    """Working memory for one thread's calls on up to `n` nodes: a slot for each, and a counter."""
     return np.zeros(n + 1, np.int32)
 
 
 @kernel
-def _reserve(slots: np.ndarray, count: int) -> int:
-    """The first of `count` numbers above any in `slots`, which therefore needs no clearing."""
-    if slots[-1] + count >= 2**31 - 2:
-        slots[:] = 0
-    first = slots[-1] + 1
-    slots[-1] += count
+def _reserve(scratch: np.ndarray, count: int) -> int:
+    """The first of `count` numbers above any in `scratch`, which therefore needs no clearing."""
+    if scratch[-1] + count >= 2**31 - 2:
+        scratch[:] = 0
+    first = scratch[-1] + 1
+    scratch[-1] += count
     return first
 
 
@@ -102,7 +116,7 @@ def _fair_share(nodes: np.ndarray, indptr: np.ndarray, budget: int) -> tuple[int
 
 @kernel_using(simd)
 def push(
-    vectors: Vectors, hop: Hop, sources: np.ndarray, budget: int, slots: np.ndarray
+    vectors: Vectors, hop: Hop, sources: np.ndarray, budget: int, scratch: np.ndarray
 ) -> Vectors:
     """Take one hop from every entry."""
     rows = len(sources)
@@ -111,8 +125,8 @@ def push(
     for row in range(rows):
         frontier = vectors.nodes[vectors.indptr[row] : vectors.indptr[row + 1]]
         caps[row], visits = _fair_share(frontier, hop.indptr, budget)
-        room += min(visits, len(slots))
-    base = _reserve(slots, room)
+        room += min(visits, len(scratch))
+    base = _reserve(scratch, room)
     indptr = np.zeros(rows + 1, np.int64)
     nodes = np.empty(room, np.int32)
     values = np.empty((room, 4), np.float32)
@@ -129,56 +143,56 @@ def push(
             if stop - start > caps[row]:
                 stride = (stop - start - 1) // caps[row] + 1
                 start += (sources[row] + node) % stride
-            lane0 = vectors.values[entry, 0] * np.float32(stride)
-            lane1 = vectors.values[entry, 1] * hop.scale[node, 1] * np.float32(stride)
-            lane2 = vectors.values[entry, 2] * hop.scale[node, 2] * np.float32(stride)
-            lane3 = vectors.values[entry, 3] * hop.scale[node, 3] * np.float32(stride)
-            lanes, edge = (lane0, lane1, lane2, lane3), start
+            x0 = vectors.values[entry, 0] * np.float32(stride)
+            x1 = vectors.values[entry, 1] * hop.scale[node, 1] * np.float32(stride)
+            x2 = vectors.values[entry, 2] * hop.scale[node, 2] * np.float32(stride)
+            x3 = vectors.values[entry, 3] * hop.scale[node, 3] * np.float32(stride)
+            leaving, edge = (x0, x1, x2, x3), start
             while edge < stop:  # Its body has no branch. A range would divide by the stride.
                 reached = np.uint32(hop.indices[np.uint64(edge)])
-                is_new = slots[reached] < first_slot
-                place = np.uint64(end if is_new else slots[reached] - base)
+                is_new = scratch[reached] < first_slot
+                place = np.uint64(end if is_new else scratch[reached] - base)
                 end += is_new
-                slots[reached] = base + np.int64(place)
+                scratch[reached] = base + np.int64(place)
                 nodes[place] = reached
-                simd.add_to_row(values, place, is_new, lanes, hop.weights[np.uint64(edge)])
+                simd.add_to_row(values, place, is_new, leaving, hop.weights[np.uint64(edge)])
                 edge += stride
         indptr[row + 1] = end
     return Vectors(indptr, nodes[:end], values[:end])
 
 
 @kernel
-def look_up(vectors: Vectors, wanted: Adjacency, slots: np.ndarray) -> np.ndarray:
-    """For each lane, the values at each row's `wanted` nodes, which are distinct."""
+def look_up(vectors: Vectors, wanted: Adjacency, scratch: np.ndarray) -> np.ndarray:
+    """For each channel, the values at each row's `wanted` nodes, which are distinct."""
     count = len(wanted.indices)
-    base = _reserve(slots, count)
+    base = _reserve(scratch, count)
     entries = np.zeros(count + 1, np.int64)  # The last place takes every miss.
     for row in range(len(wanted.indptr) - 1):
         first = wanted.indptr[row]
         if first == wanted.indptr[row + 1]:
             continue
         for place in range(first, wanted.indptr[row + 1]):
-            slots[wanted.indices[place]] = base + place
+            scratch[wanted.indices[place]] = base + place
         for entry in range(vectors.indptr[row], vectors.indptr[row + 1]):
-            place = slots[np.uint32(vectors.nodes[np.uint64(entry)])] - base
+            place = scratch[np.uint32(vectors.nodes[np.uint64(entry)])] - base
             entries[np.uint64(place if place >= first else count)] = entry + 1
     found = np.zeros((4, count), np.float32)
     for place in range(count):
         if entries[place]:
-            for lane in range(4):
-                found[lane, place] = vectors.values[entries[place] - 1, lane]
+            for channel in range(4):
+                found[channel, place] = vectors.values[entries[place] - 1, channel]
     return found
 
 
 @kernel
 def pull(
-    vectors: Vectors, scale: np.ndarray, back: Hop, wanted: Adjacency, cap: int, slots: np.ndarray
+    vectors: Vectors, scale: np.ndarray, back: Hop, wanted: Adjacency, cap: int, scratch: np.ndarray
 ) -> np.ndarray:
     """`look_up(push(...))` from the other end, over at most `cap` edges of each wanted node.
 
     `scale` is that of the hop, and `back` is its reverse.
     """
-    base = _reserve(slots, len(vectors.nodes))
+    base = _reserve(scratch, len(vectors.nodes))
     found = np.zeros((5, len(wanted.indices)), np.float32)
     met = np.empty(cap + 1, np.uint64)
     for row in range(len(wanted.indptr) - 1):
@@ -186,51 +200,51 @@ def pull(
             continue
         first_slot = base + vectors.indptr[row]
         for entry in range(vectors.indptr[row], vectors.indptr[row + 1]):
-            slots[np.uint32(vectors.nodes[np.uint64(entry)])] = base + entry
+            scratch[np.uint32(vectors.nodes[np.uint64(entry)])] = base + entry
         for place in range(wanted.indptr[row], wanted.indptr[row + 1]):
             start, stop = back.indptr[wanted.indices[place]], back.indptr[wanted.indices[place] + 1]
             stride = 1 if stop - start <= cap else (stop - start - 1) // cap + 1
             count, edge = 0, start
             while edge < stop:
                 met[np.uint64(count)] = edge
-                count += slots[np.uint32(back.indices[np.uint64(edge)])] >= first_slot
+                count += scratch[np.uint32(back.indices[np.uint64(edge)])] >= first_slot
                 edge += stride
-            lane0 = lane1 = lane2 = lane3 = peak = np.float32(0)
+            x0 = x1 = x2 = x3 = largest = np.float32(0)
             for hit in range(np.uint64(count)):
                 node, weight = np.uint32(back.indices[met[hit]]), back.weights[met[hit]]
-                at = np.uint64(slots[node] - base)
-                lane0 += vectors.values[at, 0] * weight
-                lane1 += vectors.values[at, 1] * scale[node, 1] * weight
-                lane2 += vectors.values[at, 2] * scale[node, 2] * weight
-                lane3 += vectors.values[at, 3] * scale[node, 3] * weight
-                peak = max(peak, vectors.values[at, 0] * weight * scale[node, 3])
-            found[0, place], found[1, place] = lane0 * stride, lane1 * stride
-            found[2, place], found[3, place] = lane2 * stride, lane3 * stride
-            found[PEAK, place] = peak
+                at = np.uint64(scratch[node] - base)
+                x0 += vectors.values[at, 0] * weight
+                x1 += vectors.values[at, 1] * scale[node, 1] * weight
+                x2 += vectors.values[at, 2] * scale[node, 2] * weight
+                x3 += vectors.values[at, 3] * scale[node, 3] * weight
+                largest = max(largest, vectors.values[at, 0] * weight * scale[node, 3])
+            found[0, place], found[1, place] = x0 * stride, x1 * stride
+            found[2, place], found[3, place] = x2 * stride, x3 * stride
+            found[LARGEST_TERM, place] = largest
     return found
 
 
 @kernel
-def _bar(gate: Gate, source: int, slots: np.ndarray) -> int:
+def _bar(admitted: Filter, source: int, scratch: np.ndarray) -> int:
     """Mark the source and what is barred to it, and return the mark."""
-    mark = _reserve(slots, 1)
-    slots[source] = mark
-    for node in gate.barred[gate.indptr[source] : gate.indptr[source + 1]]:
-        slots[node] = mark
+    mark = _reserve(scratch, 1)
+    scratch[source] = mark
+    for node in admitted.barred[admitted.indptr[source] : admitted.indptr[source + 1]]:
+        scratch[node] = mark
     return mark
 
 
 @kernel
 def strongest(
     vectors: Vectors,
-    lane: int,
+    channel: int,
     factor: np.ndarray,
     count: int,
-    gate: Gate,
+    admitted: Filter,
     sources: np.ndarray,
-    slots: np.ndarray,
+    scratch: np.ndarray,
 ) -> np.ndarray:
-    """In each row, the `count` entries that pass the gate with the largest value x `factor[node]`.
+    """In each row, the `count` entries with the largest value x `factor[node]` that are `admitted`.
 
     Values within about 5% of the cut count as equal, which spares a sort. A row whose source
     is -1 is skipped.
@@ -247,12 +261,12 @@ def strongest(
         if sources[row] < 0:
             continue
         first, length = vectors.indptr[row], vectors.indptr[row + 1] - vectors.indptr[row]
-        mark, tenant = _bar(gate, sources[row], slots), gate.tenant[sources[row]]
+        mark, tenant = _bar(admitted, sources[row], scratch), admitted.tenant[sources[row]]
         top = 0
         for offset in range(length):
             node = np.uint32(vectors.nodes[np.uint64(first + offset)])
-            passes = (slots[node] != mark) & (gate.open_to[node] == tenant)
-            value = vectors.values[np.uint64(first + offset), np.uint64(lane)] * factor[node]
+            passes = (scratch[node] != mark) & (admitted.open_to[node] == tenant)
+            value = vectors.values[np.uint64(first + offset), np.uint64(channel)] * factor[node]
             priority[offset] = value * np.float32(passes)
             bucket = (bits[offset] >> _BUCKET_SHIFT) & (_BUCKETS - 1)
             tally[offset & 1, bucket] += 1

@@ -1,4 +1,4 @@
-"""The rehearsals that a model learns from: each hides some links, and shows the rest."""
+"""The folds that a model learns from: each hides some links, and shows the rest."""
 
 from dataclasses import replace
 from typing import NamedTuple
@@ -17,14 +17,14 @@ from neolink.suggest.evaluation.splits import (
 from neolink.suggest.recipe import Recipe
 
 HIDDEN_SHARE = 0.1
-# A check hides less, so that its lists look more like the real ones and calibrate them better.
-CHECK_SHARE = 0.04
+# A held-out fold hides less, so that its lists look more like the real ones, and calibrate better.
+HOLDOUT_SHARE = 0.04
 
 _TRAINING_SOURCES = 12_000
-_CHECK_SOURCES = 3_000
+_HELD_OUT_SOURCES = 3_000
 _MOST_FOLDS = 16
 _MOST_DATED_FOLDS = 8
-_MOST_CHECK_FOLDS = 6
+_MOST_HELD_OUT_FOLDS = 6
 _EVENTS_IN_ALL_FOLDS = 4_000_000
 _STEP_BETWEEN_CUTS = 0.03
 _LEAST_DATED_SOURCES = 100
@@ -32,35 +32,34 @@ _NEWCOMER_SHARE = 0.03
 
 
 class Fold(NamedTuple):
-    """`sources` are those to learn from. No link that a `check` fold hides is a label in a fold
-    that is `before_checks`, so a model of the latter can be tested on the former."""
+    """`sources` are those to learn from. No link that a `held_out` fold hides is a label in a
+    fold that is `before_holdout`, so a model of the latter can be tested on the former."""
 
     split: Split
     sources: np.ndarray
-    check: bool
-    before_checks: bool
+    held_out: bool
+    before_holdout: bool
     over_time: bool = False
 
 
-def rehearsals(
-    graph: Graph, recipe: Recipe, rng: np.random.Generator, checks: int = _MOST_CHECK_FOLDS
+def make_folds(
+    graph: Graph,
+    config: Recipe,
+    rng: np.random.Generator,
+    most_held_out: int = _MOST_HELD_OUT_FOLDS,
 ) -> list[Fold]:
-    graph = replace(graph, rules=recipe.learned_rules(graph.links, graph.rules))
+    graph = replace(graph, rules=config.training_rules(graph.links, graph.rules))
     affordable = _EVENTS_IN_ALL_FOLDS // max(len(graph.links.events.source), 1)
     most = min(max(affordable, 2), _MOST_FOLDS)
-    if recipe.dated:
-        folds = _over_time(graph, recipe, most, rng)
-        if _size([fold for fold in folds if fold.before_checks]) >= _LEAST_DATED_SOURCES:
+    if config.dated:
+        folds = _over_time(graph, config, most, rng)
+        if _size([fold for fold in folds if fold.before_holdout]) >= _LEAST_DATED_SOURCES:
             return folds
-    return _at_random(graph, recipe, most, min(checks, most // 2), rng)
-
-
-def far_splits(graph: Graph, recipe: Recipe, rng: np.random.Generator) -> list[Split]:
-    """The splits that hide `HIDDEN_SHARE`, with none held back for a check."""
-    return [fold.split for fold in rehearsals(graph, recipe, rng, 0)]
+    return _at_random(graph, config, most, min(most_held_out, most // 2), rng)
 
 
 def gainers(split: Split) -> np.ndarray:
+    """The sources that have a hidden link."""
     return np.flatnonzero(split.hidden.degrees).astype(np.int32)
 
 
@@ -68,8 +67,8 @@ def sample(nodes: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarra
     return nodes if len(nodes) <= count else np.sort(rng.choice(nodes, count, replace=False))
 
 
-def _over_time(graph: Graph, recipe: Recipe, most: int, rng: np.random.Generator) -> list[Fold]:
-    """The newest window is the check, and at least one more ends before it starts."""
+def _over_time(graph: Graph, config: Recipe, most: int, rng: np.random.Generator) -> list[Fold]:
+    """The newest window is held out, and at least one more ends before it starts."""
     count = min(most, _MOST_DATED_FOLDS)
     step = max(_STEP_BETWEEN_CUTS, HIDDEN_SHARE / (count - 1))
     windows: dict[float, float] = {}
@@ -78,39 +77,41 @@ def _over_time(graph: Graph, recipe: Recipe, most: int, rng: np.random.Generator
         windows.setdefault(time_cut(graph, newer + HIDDEN_SHARE), until)
     folds, newest = [], max(windows)
     for cut, until in windows.items():
-        split = hide_after(graph, cut, until, include_linked=recipe.include_linked)
-        sources = _with_few_newcomers(split, recipe, 2 * _TRAINING_SOURCES // (count + 1), rng)
+        split = hide_after(graph, cut, until, include_linked=config.include_linked)
+        sources = _with_few_newcomers(split, config, 2 * _TRAINING_SOURCES // (count + 1), rng)
         folds.append(Fold(split, sources, cut == newest, until <= newest, True))
-    return [fold for fold in folds if len(fold.sources) or fold.check]
+    return [fold for fold in folds if len(fold.sources) or fold.held_out]
 
 
 def _with_few_newcomers(
-    split: Split, recipe: Recipe, count: int, rng: np.random.Generator
+    split: Split, config: Recipe, count: int, rng: np.random.Generator
 ) -> np.ndarray:
     sources = gainers(split)
     new = split.visible.links.both.degrees[sources] == 0
     known = sample(sources[~new], count, rng)
-    share = 0.3 if recipe.attributes or recipe.context else 0.05
+    share = 0.3 if config.attributes or config.context else 0.05
     return np.union1d(known, sample(sources[new], int(share * len(known)) + 1, rng))
 
 
 def _at_random(
-    graph: Graph, recipe: Recipe, most: int, most_checks: int, rng: np.random.Generator
+    graph: Graph, config: Recipe, most: int, most_held_out: int, rng: np.random.Generator
 ) -> list[Fold]:
-    units = hiding_units(graph.links, recipe.include_linked)
-    lot = rng.random(units.max(initial=-1) + 1)
-    checks: list[Fold] = []
-    while len(checks) < most_checks and _size(checks) < _CHECK_SOURCES:
-        split = _hide(graph, recipe, (lot // CHECK_SHARE == len(checks))[units], CHECK_SHARE, rng)
-        checks.append(Fold(split, sample(gainers(split), _CHECK_SOURCES, rng), True, False))
-    checked = CHECK_SHARE * len(checks)
+    units = hiding_units(graph.links, config.include_linked)
+    draw = rng.random(units.max(initial=-1) + 1)
+    held: list[Fold] = []
+    while len(held) < most_held_out and _size(held) < _HELD_OUT_SOURCES:
+        split = _hide(
+            graph, config, (draw // HOLDOUT_SHARE == len(held))[units], HOLDOUT_SHARE, rng
+        )
+        held.append(Fold(split, sample(gainers(split), _HELD_OUT_SOURCES, rng), True, False))
+    reserved = HOLDOUT_SHARE * len(held)
     others: list[Fold] = []
-    while len(others) < most - len(checks) and _size(others) < _TRAINING_SOURCES:
-        hidden = (lot >= checked) & (rng.random(len(lot)) < HIDDEN_SHARE / (1 - checked))
-        split = _hide(graph, recipe, hidden[units], HIDDEN_SHARE, rng)
+    while len(others) < most - len(held) and _size(others) < _TRAINING_SOURCES:
+        hidden = (draw >= reserved) & (rng.random(len(draw)) < HIDDEN_SHARE / (1 - reserved))
+        split = _hide(graph, config, hidden[units], HIDDEN_SHARE, rng)
         sources = sample(gainers(split), _TRAINING_SOURCES - _size(others), rng)
         others.append(Fold(split, sources, False, True))
-    return checks + others
+    return held + others
 
 
 def _size(folds: list[Fold]) -> int:
@@ -118,15 +119,15 @@ def _size(folds: list[Fold]) -> int:
 
 
 def _hide(
-    graph: Graph, recipe: Recipe, hidden: np.ndarray, share: float, rng: np.random.Generator
+    graph: Graph, config: Recipe, hidden: np.ndarray, share: float, rng: np.random.Generator
 ) -> Split:
     """Where attributes or context can speak for them, a few nodes pose as new: none of their
     links shows. Those links stay hidden at the usual rate, so the scores stay probabilities."""
     shown, events = ~hidden, graph.links.events
     enough_are_isolated = np.sum(graph.links.both.degrees == 1) >= 0.1 * graph.n_nodes
-    if (recipe.attributes or recipe.context) and not enough_are_isolated:
+    if (config.attributes or config.context) and not enough_are_isolated:
         new = rng.random(graph.n_nodes) < _NEWCOMER_SHARE
         shown &= ~(new[events.source] | new[events.target])
     return hide_events(
-        graph, shown, hidden, random_description(graph.links, share), recipe.include_linked
+        graph, shown, hidden, random_description(graph.links, share), config.include_linked
     )

@@ -8,7 +8,7 @@ from sklearn.metrics import average_precision_score, roc_auc_score
 import neolink as nl
 from neolink.pairs import heuristics
 from neolink.runtime.runner import Runner
-from neolink.suggest.evaluation import trial
+from neolink.suggest.evaluation import ground_truth
 
 
 class ByAdamicAdar(BaseEstimator):
@@ -84,7 +84,7 @@ def test_whole_graph_metrics_agree_with_all_pairs(snapshot):
 def test_sampled_non_links_give_nearly_the_same(snapshot, monkeypatch):
     _, graph, later = snapshot
     exact = nl.evaluate(graph, ByAdamicAdar(), hidden=later)
-    monkeypatch.setattr(trial, "SAMPLED_PAIRS", 8000)
+    monkeypatch.setattr(ground_truth, "SAMPLED_PAIRS", 8000)
     table = nl.evaluate(graph, ByAdamicAdar(), hidden=later)
     assert set(table.attrs["approximated"]) == {"auc", "average_precision"}
     assert table.auc.tolist() == pytest.approx(exact.auc.tolist(), abs=0.01)
@@ -95,7 +95,7 @@ def test_sampled_sources_stand_for_all(snapshot, monkeypatch):
     _, graph, later = snapshot
     names = ["ndcg", "hits", "auc", "average_precision"]
     exact = nl.evaluate(graph, ByAdamicAdar(), hidden=later).loc["model", names]
-    monkeypatch.setattr(trial, "MAX_SOURCES", 120)
+    monkeypatch.setattr(ground_truth, "MAX_SOURCES", 120)
     runs = [nl.evaluate(graph, ByAdamicAdar(), hidden=later, random_state=s) for s in range(8)]
     assert "240 of the 400 sources" in runs[0].attrs["approximated"]["sources"]
     mean = np.mean([run.loc["model", names] for run in runs], axis=0)

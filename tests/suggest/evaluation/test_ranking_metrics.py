@@ -28,7 +28,8 @@ def scored_sample(rng, size):
     score, weight = (rng.normal(size=size) + label).round(1), rng.integers(1, 5, size)
     columns = (score, weight, np.arange(size) % ranking_metrics.JACKKNIFE_GROUPS)
     sides = (
-        ranking_metrics.Scored._make(column[rows] for column in columns) for rows in (label, ~label)
+        ranking_metrics.WeightedScores._make(column[rows] for column in columns)
+        for rows in (label, ~label)
     )
     return ranking_metrics.pair_metrics(*sides), label, score, weight
 
@@ -44,13 +45,17 @@ def test_intervals_hold_the_truth_about_95_times_in_100():
     truth = scored_sample(rng, 400_000)[0]
     runs = [scored_sample(rng, 1000)[0] for _ in range(200)]
     for name, (value, _) in truth.items():
-        assert 0.9 <= np.mean([abs(run[name].value - value) < run[name].margin for run in runs]) < 1
+        assert (
+            0.9
+            <= np.mean([abs(run[name].value - value) < run[name].half_width for run in runs])
+            < 1
+        )
     means = [ranking_metrics.mean_estimate(rng.random(100) < 0.3) for _ in range(200)]
-    assert 0.9 <= np.mean([abs(value - 0.3) < margin for value, margin in means]) < 1
+    assert 0.9 <= np.mean([abs(value - 0.3) < half_width for value, half_width in means]) < 1
 
 
 def test_a_few_equal_values_are_not_certain():
-    assert ranking_metrics.mean_estimate(np.zeros(3)).margin > 0.3
+    assert ranking_metrics.mean_estimate(np.zeros(3)).half_width > 0.3
 
 
 def test_hits_count_weights_up_to_n():

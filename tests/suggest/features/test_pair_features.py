@@ -73,8 +73,8 @@ def test_weights_tell_which_paths_matter():
     strong = within_groups(np.arange(N) % 75, 3, rng).sample(frac=1, random_state=0)
     noise = frame(nx.gnm_random_graph(N, 9000, seed=0).edges)
     edges = pd.concat([strong[150:].assign(w=10), noise.assign(w=0.1)])
-    weighted, plain = nl.Graph.from_edges(edges, weight="w"), nl.Graph.from_edges(edges)
-    assert found(weighted, strong[:150]) > found(plain, strong[:150]) + 0.2
+    weighted, unweighted = nl.Graph.from_edges(edges, weight="w"), nl.Graph.from_edges(edges)
+    assert found(weighted, strong[:150]) > found(unweighted, strong[:150]) + 0.2
 
 
 def test_times_tell_what_is_in_fashion():

@@ -3,12 +3,12 @@
 import numpy as np
 import pandas as pd
 
-from neolink.graph.keys import Keys
+from neolink.graph.id_sets import among
 from neolink.pairs.overlaps import OVERLAPS, neighbor_worth
 from neolink.runtime.runner import Runner
+from neolink.suggest.features.attributes_and_context import Content
 from neolink.suggest.features.pair_features import PATHS, Features
-from neolink.suggest.features.snapshot import Snapshot
-from neolink.suggest.visibility import Sight
+from neolink.suggest.serving.viewer_graph import ViewerGraph
 
 _BASES = ("links", "context", "attributes", "popularity")  # The first that speaks is the basis.
 _OVERLAPS = ["common_neighbors", "jaccard", "adamic_adar"]
@@ -16,7 +16,7 @@ _MOST_LEADING_ITEMS = 5
 
 
 def basis_and_paths(
-    snapshot: Snapshot, source: np.ndarray, features: Features
+    content: Content, source: np.ndarray, features: Features
 ) -> tuple[np.ndarray, np.ndarray]:
     """For each pair, the number of its basis, and its paths of three links."""
 
@@ -32,40 +32,39 @@ def basis_and_paths(
     links = speaks("links:", "reverse link:", "linked already:")
     context, attributes = speaks("context "), speaks("attribute ")
     # Nodes like the source link to the target. One without attributes is like them by context.
-    alike = speaks("alike:")
-    described = np.zeros(len(source), bool)
-    for name, tokens in snapshot.affinities.tokens.items():
+    peers = speaks("content peers:")
+    has_attributes = np.zeros(len(source), bool)
+    for name, tokens in content.tokens.items():
         if name.startswith("attribute "):
-            described |= tokens.indptr[source + 1] > tokens.indptr[source]
-    evidence = [links, context | alike & ~described, attributes | alike]
+            has_attributes |= tokens.indptr[source + 1] > tokens.indptr[source]
+    evidence = [links, context | peers & ~has_attributes, attributes | peers]
     basis = np.select(evidence, range(3), 3).astype(np.int8)
     return basis, np.rint(features.named((PATHS,))[0]).astype(np.int64)
 
 
 def explanation(
-    keys: Keys, sight: Sight, snapshot: Snapshot, rows: tuple[np.ndarray, ...], features: Features
+    view: ViewerGraph, rows: tuple[np.ndarray, ...], features: Features
 ) -> pd.DataFrame:
     """`rows` are source, target and score."""
     source, target, _ = rows
     columns = dict(zip(features.names, features.values, strict=True))  # Views of `features`.
     if len(source):
-        _hide_unseen(sight, source, target, columns)
-    rows = (*rows, *basis_and_paths(snapshot, source, features))
-    table = suggestion_table(keys, sight, rows, np.zeros(len(source)), Runner(1))
-    names = keys.index.get_level_values(-1)
-    between = [
-        names[go_betweens(sight, *pair)].tolist() for pair in zip(source, target, strict=True)
-    ]
-    table.insert(3, "mutual_neighbors", pd.Series(between, dtype=object))
+        _hide_unseen(view, source, target, columns)
+    rows = (*rows, *basis_and_paths(view.content, source, features))
+    table = suggestion_table(view, rows, np.zeros(len(source)), Runner(1))
+    keys = view.keys.index.get_level_values(-1)
+    pairs = zip(source, target, strict=True)
+    mutual = [keys[_mutual_neighbors(view, *pair)].tolist() for pair in pairs]
+    table.insert(3, "mutual_neighbors", pd.Series(mutual, dtype=object))
     return pd.concat([table.drop(columns="rank"), pd.DataFrame(columns)], axis=1)
 
 
 def suggestion_table(
-    keys: Keys, sight: Sight, rows: tuple[np.ndarray, ...], rank: np.ndarray, runner: Runner
+    view: ViewerGraph, rows: tuple[np.ndarray, ...], rank: np.ndarray, runner: Runner
 ) -> pd.DataFrame:
     source, target, score, basis, paths = rows
-    exact = sight.overlaps(source, target, _OVERLAPS, Runner(runner.threads))
-    return keys.pair_table(
+    exact = view.overlaps(source, target, _OVERLAPS, runner.without_cluster())
+    return view.keys.pair_table(
         source,
         target,
         score=score,
@@ -76,45 +75,38 @@ def suggestion_table(
     )
 
 
-def go_betweens(sight: Sight, source: int, target: int) -> np.ndarray:
+def _mutual_neighbors(view: ViewerGraph, source: int, target: int) -> np.ndarray:
     """The mutual neighbours, the most telling (least busy) first. From a user to an item: the
     user's items that share the most users with it."""
-    links = sight.links
-    if not len(sight.rules.seen_by(source, np.array([target]))):
+    links = view.links
+    if not len(view.rules.seen_by(source, np.array([target]))):
         return np.zeros(0, np.int32)
-    if not links.bipartite or (source < links.n_users) == (target < links.n_users):
-        ours, theirs = sight.neighbors(source, source), sight.neighbors(source, target)
+    if (source < links.n_users) == (target < links.n_users):
+        ours, theirs = view.neighbors(source, source), view.neighbors(source, target)
         mutual = np.intersect1d(ours, theirs, assume_unique=True)
-        return mutual[
-            np.argsort(sight.degrees(np.full(len(mutual), source), mutual), kind="stable")
-        ]
+        degrees = view.degrees(np.full(len(mutual), source), mutual)
+        return mutual[np.argsort(degrees, kind="stable")]
     user, item = sorted((source, target))
-    items, fans = (
-        np.setdiff1d(sight.neighbors(source, user), [item]),
-        np.setdiff1d(sight.neighbors(source, item), [user]),
-    )
-    cosines = np.array([_share(sight.neighbors(source, own), fans) for own in items])
-    return items[
-        np.argsort(-cosines, kind="stable")[: min(np.count_nonzero(cosines), _MOST_LEADING_ITEMS)]
-    ]
-
-
-def _share(users: np.ndarray, fans: np.ndarray) -> float:
-    return len(np.intersect1d(users, fans, assume_unique=True)) / np.sqrt(len(users))
+    items = np.setdiff1d(view.neighbors(source, user), [item])
+    its_users = np.setdiff1d(view.neighbors(source, item), [user])
+    audiences = (view.neighbors(source, own) for own in items)
+    cosines = np.array([among(users, its_users).sum() / np.sqrt(len(users)) for users in audiences])
+    count = min(np.count_nonzero(cosines), _MOST_LEADING_ITEMS)
+    return items[np.argsort(-cosines, kind="stable")[:count]]
 
 
 def _hide_unseen(
-    sight: Sight, source: np.ndarray, target: np.ndarray, columns: dict[str, np.ndarray]
+    view: ViewerGraph, source: np.ndarray, target: np.ndarray, columns: dict[str, np.ndarray]
 ) -> None:
     """Mend the features that count blocked nodes although no walk entered one.
 
-    Degrees and overlaps are counted again. A node's other traits would take the whole graph for
+    Degrees and overlaps are counted again. A node's other features would take the whole graph for
     each viewer, so they are left empty, as is all about a target that the viewer may not see.
     """
-    rows = np.flatnonzero(sight.has_blocks(source))
+    rows = np.flatnonzero(view.has_blocks(source))
     viewer, other = source[rows], target[rows]
-    exact = sight.overlaps(viewer, other, list(OVERLAPS), Runner(1))
-    ours, theirs = sight.degrees(viewer, viewer), sight.degrees(viewer, other)
+    exact = view.overlaps(viewer, other, list(OVERLAPS), Runner(1))
+    ours, theirs = view.degrees(viewer, viewer), view.degrees(viewer, other)
     common = exact["common_neighbors"]
     seen = {
         "links: common neighbours": common,
@@ -126,12 +118,12 @@ def _hide_unseen(
         "source degree": ours,
         "target degree": theirs,
     }
-    unseen = ~sight.rules.sees(source, target)
+    unseen = ~view.rules.sees(source, target)
     for name, values in columns.items():
-        is_trait = name.startswith(("source ", "target ", "gap in ", "same component"))
+        of_node = name.startswith(("source ", "target ", "gap in ", "same component"))
         if name in seen:
             values[rows] = seen[name]
-        elif is_trait and not name.startswith(("source attribute ", "target attribute ")):
+        elif of_node and not name.startswith(("source attribute ", "target attribute ")):
             values[rows] = np.nan
         if not name.startswith("source "):
-            values[unseen] = np.nan if is_trait else 0
+            values[unseen] = np.nan if of_node else 0

@@ -1,4 +1,10 @@
-"""What nodes share apart from links: attributes and context, as tokens that nodes hold."""
+"""The content of nodes: their attributes and context, in the forms that features need.
+
+Each becomes tokens that nodes hold, so that a walk can go from a node to a token and on to the
+others that hold it. A number's tokens are cells of its quantiles, and an embedding's are its
+nearest landmarks. A node's profile is its row of U S, scaled to length 1, where U S V' is the
+truncated SVD of all tokens and embeddings side by side.
+"""
 
 from dataclasses import dataclass
 from typing import Any
@@ -11,7 +17,7 @@ from neolink.graph import Graph
 from neolink.graph.attribute_encoding import Block, encode, unit_rows
 from neolink.suggest.recipe import Recipe
 
-_MOST_APART = 12  # Past so many, the remaining attributes share their features.
+_MOST_SEPARATE_ATTRIBUTES = 12  # Past so many, the remaining attributes share their features.
 _NODES_PER_CELL = 40
 _MOST_CELLS = 4096
 _PROFILE_FLOATS = 32_000_000
@@ -19,7 +25,7 @@ _WIDEST_PROFILE = 256
 
 
 @dataclass(frozen=True)
-class Affinities:
+class Content:
     """The same for every split of a graph, because none of it depends on the links."""
 
     attributes: tuple[str, ...]
@@ -29,21 +35,20 @@ class Affinities:
     profile: np.ndarray | None  # everything together in a few dense columns
 
     @classmethod
-    def of(cls, graph: Graph, recipe: Recipe | None = None) -> "Affinities":
-        """With a `recipe`, only what it names."""
-        only = None if recipe is None else recipe.attributes
+    def of(cls, graph: Graph, config: Recipe | None = None) -> "Content":
+        """With a `config`, only what it names."""
+        only = None if config is None else config.attributes
         blocks = [] if graph.nodes.empty or only == () else encode(graph.nodes)
         blocks = [block for block in blocks if only is None or block.name in only]
         numbers = {b.name: _quantiles(b.values[:, 0]) for b in blocks if b.kind == "number"}
         embeddings = {b.name: b.values for b in blocks if b.kind == "embedding"}
         tokens = {f"attribute {block.name}": _tokens(block, numbers) for block in blocks}
-        if len(tokens) > _MOST_APART:
-            others = [tokens.pop(name) for name in list(tokens)[_MOST_APART - 1 :]]
+        if len(tokens) > _MOST_SEPARATE_ATTRIBUTES:
+            others = [tokens.pop(name) for name in list(tokens)[_MOST_SEPARATE_ATTRIBUTES - 1 :]]
             tokens["attribute (others)"] = unit_rows(sp.hstack(others, format="csr"))
-        for name in sorted(
-            graph.context if recipe is None else {*recipe.context} & {*graph.context}
-        ):
-            tokens[f"context {name}"] = _by_rarity(graph.context[name])
+        for name in sorted(graph.context):
+            if config is None or name in config.context:
+                tokens[f"context {name}"] = _by_rarity(graph.context[name])
         parts = [*tokens.values(), *embeddings.values()]
         profile = _profile(parts, graph.n_nodes) if parts else None
         return cls(tuple(block.name for block in blocks), tokens, numbers, embeddings, profile)
@@ -52,10 +57,10 @@ class Affinities:
         """The profile as it is, and mixed with the neighbours' over one and two hops."""
         if self.profile is None:
             return []
-        damping = (1 + links.sum(axis=1)[:, None]) ** np.float32(-0.5)
+        norm = (1 + links.sum(axis=1)[:, None]) ** np.float32(-0.5)
         profiles, mixed = [self.profile], self.profile
         for _ in range(2):
-            mixed = damping * (links @ (damping * mixed) + damping * mixed)
+            mixed = norm * (links @ (norm * mixed) + norm * mixed)
             profiles.append(unit_rows(mixed))
         return profiles
 

@@ -1,19 +1,26 @@
-"""Which features order the lists, for any kind of scorer."""
+"""Permutation importance: which features order the lists, for any kind of scorer.
+
+A feature's importance is the variance, within lists, of the change in the margins when its values
+are shuffled. Unlike a drop in NDCG it needs no hits, so a thousand pairs will do.
+"""
 
 import numpy as np
 
+from neolink.suggest.neural_network import Examples
 from neolink.suggest.scorers import Scorer
-from neolink.suggest.training.examples import Lists
+from neolink.suggest.training.training_examples import joined
 
 _ROWS = 1_000
 
 
-def importances(scorer: Scorer, parts: list[Lists], rng: np.random.Generator) -> dict[str, float]:
-    """How far the order within lists moves when one feature's values are shuffled, as shares."""
+def importances(
+    scorer: Scorer, parts: list[Examples], rng: np.random.Generator
+) -> dict[str, float]:
+    """As shares of their sum, the largest first."""
     parts = [part for part in parts if len(part.lengths)]
     if not parts:
         return {}
-    lists = Lists.joined(parts[:: len(parts) // 8 + 1])
+    lists = joined(parts[:: len(parts) // 8 + 1])
     owner = np.repeat(np.arange(len(lists.lengths)), lists.lengths)
     rows = np.flatnonzero(owner % (len(owner) // _ROWS + 1) == 0)
     features, owner = lists.features.at(rows), np.unique(owner[rows], return_inverse=True)[1]

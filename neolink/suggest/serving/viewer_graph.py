@@ -8,18 +8,18 @@ from dataclasses import replace
 
 import numpy as np
 
-from neolink.graph.links import Links
-from neolink.graph.rules import Rules
+from neolink.graph import Graph
 from neolink.pairs.overlaps import degrees_without, overlaps, overlaps_without
 from neolink.runtime.blas_threads import one_blas_thread
 from neolink.runtime.runner import Runner
-from neolink.suggest.features.snapshot import Snapshot
+from neolink.suggest.features.prepared_graph import PreparedGraph
 
 
-class Sight:
-    def __init__(self, links: Links, rules: Rules, snapshot: Snapshot):
-        self.rules, self._whole = rules, snapshot
-        self._snapshots: dict[bool, Snapshot] = {}
+class ViewerGraph:
+    def __init__(self, graph: Graph, whole: PreparedGraph):
+        links, rules = graph.links, graph.rules
+        self.keys, self.rules, self.content, self._whole = graph.keys, rules, whole.content, whole
+        self._prepared: dict[bool, PreparedGraph] = {}
         self.links = rules.inside_tenants(links)
         self._crossed = self.links is not links
         # For each node, whether any walk from it might meet a node that it may not see.
@@ -28,20 +28,19 @@ class Sight:
             leaving = links.both.degrees > self.links.both.degrees
             self.limited |= np.isin(rules.tenant, rules.tenant[leaving])
 
-    def snapshot(self, every_feature: bool, runner: Runner) -> Snapshot:
+    def prepared(self, every_feature: bool, runner: Runner) -> PreparedGraph:
         """Of the links inside tenants. The basis and the paths need only a part of the features."""
         if not self._crossed:
             return self._whole
-        if every_feature not in self._snapshots:
-            whole, recipe = self._whole, self._whole.recipe
+        if every_feature not in self._prepared:
+            config = self._whole.config
             if not every_feature:
-                recipe = replace(
-                    recipe, dated=False, weighted=False, repeated=False, tight=False, twins=0
-                )
+                config = replace(config, dated=False, weighted=False, repeated=False)
+                config = replace(config, overlap_walks=False, item_neighbors=0)
             with one_blas_thread:
-                snapshot = Snapshot(self.links, whole.rules, whole.affinities, recipe, runner)
-            self._snapshots[every_feature] = snapshot
-        return self._snapshots[every_feature]
+                prepared = PreparedGraph(self.links, self.rules, self.content, config, runner)
+            self._prepared[every_feature] = prepared
+        return self._prepared[every_feature]
 
     def overlaps(
         self, source: np.ndarray, target: np.ndarray, names: list[str], runner: Runner

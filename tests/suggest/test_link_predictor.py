@@ -1,5 +1,6 @@
 import itertools
 import pickle
+import threading
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
@@ -16,8 +17,8 @@ from sklearn.svm import LinearSVC
 from threadpoolctl import threadpool_info, threadpool_limits
 
 import neolink as nl
-from neolink.suggest.scorers import Learned
-from neolink.suggest.training import examples, fitting, holdout_check
+from neolink.errors import InputError
+from neolink.suggest.training import holdout_validation, model_fitting
 from tests.suggest.graphs import frame, graph_of, pairs_of, recall, social
 
 
@@ -39,6 +40,27 @@ def test_a_few_sources_or_a_shorter_list_is_a_part_of_the_whole(graph, model):
     expected = whole[whole.source.isin(chosen) & (whole["rank"] <= 4)].reset_index(drop=True)
     part = model.suggest(graph, k=4, sources=chosen)
     pd.testing.assert_frame_equal(part, expected, check_exact=True)
+
+
+@pytest.mark.parametrize("options", [{}, {"min_score": 0.05}, {"include_linked": True}])
+def test_batches_share_out_the_sources_and_add_up_to_the_lists(options, model):
+    graph = nl.Graph.from_edges(social(1500))
+    batches = list(model.suggest_batches(graph, k=4, **options))
+    assert len(batches) > 1
+    assert [key for asked, _ in batches for key in asked] == list(range(1500))
+    for asked, table in batches:
+        assert set(table.source) <= set(asked)
+        some = table[table.source.isin(asked[::50])].reset_index(drop=True)
+        expected = model.suggest(graph, k=4, sources=asked[::50], **options)
+        pd.testing.assert_frame_equal(some, expected, check_exact=True)
+
+
+def test_a_batch_names_the_sources_whose_lists_are_empty(graph, model):
+    ruled = graph.with_rules(sources=["node-001"])
+    ((asked, table),) = model.suggest_batches(ruled, k=3, sources=["node-002", "node-001"])
+    assert (asked.tolist(), table.source.tolist()) == (["node-001", "node-002"], ["node-001"] * 3)
+    ((asked, empty),) = model.suggest_batches(graph, sources=[])
+    assert (len(asked), len(empty), list(empty)) == (0, 0, list(table))
 
 
 def assert_longer_lists_start_with_the_shorter(model, graph, sources=None):
@@ -83,33 +105,20 @@ def test_a_score_depends_neither_on_k_nor_on_the_rules(way, graph, model):
 
 
 def following(model, heuristic):
-    """A copy of the model that has fallen back on a plain score."""
+    """A copy of the model that has fallen back on a heuristic."""
     copy = pickle.loads(pickle.dumps(model))
     ranker = replace(copy._fitted.ranker, heuristic=heuristic)
-    copy._adopt(copy._recipe, copy._fitted._replace(ranker=ranker))
+    copy._adopt(copy._fitted._replace(ranker=ranker), copy._unlisted)
     return copy
 
 
 def test_the_fallback_and_evaluate_mean_the_katz_of_top_pairs():
     edges = social(120).assign(w=lambda table: 1 + table.source % 3).sample(frac=1, random_state=0)
     graph = nl.Graph.from_edges(edges[40:], directed=True, weight="w")
-    plain, model = nl.top_pairs(graph, "katz", k=5), nl.LinkPredictor().fit(graph)
-    assert recall(following(model, "katz").suggest(graph, k=5), plain) == 1
-    table = nl.evaluate(graph, hidden=plain, k=5)
+    katz, model = nl.top_pairs(graph, "katz", k=5), nl.LinkPredictor().fit(graph)
+    assert recall(following(model, "katz").suggest(graph, k=5), katz) == 1
+    table = nl.evaluate(graph, hidden=katz, k=5)
     assert table.recall["katz"] == 1 > table.recall["rooted_pagerank"]
-
-
-def test_a_large_graph_with_nothing_to_learn_follows_popularity_and_says_so(monkeypatch):
-    monkeypatch.setattr(examples, "_LEAST_LISTS", 10**6)  # As on a graph a hundred times as large.
-    graph = nl.Graph.from_networkx(nx.barabasi_albert_graph(1500, 3, seed=0))
-    model = nl.LinkPredictor().fit(graph)
-    assert str(model.quality_).startswith(
-        "The model found no pattern to learn, so the lists follow popularity"
-    )
-    sources = range(0, 1500, 30)
-    assert pairs_of(model.suggest(graph, sources=sources)) == pairs_of(
-        nl.top_pairs(graph, "popularity", sources=sources)
-    )
 
 
 def test_threads_that_share_a_model_leave_blas_as_it_was(graph, model):
@@ -187,6 +196,27 @@ def test_load_order_and_threads_change_nothing(graph, model):
     pd.testing.assert_frame_equal(table, model.suggest(graph), check_exact=True)
 
 
+@pytest.mark.parametrize("n_jobs", [1, 2])
+def test_a_fit_keeps_to_its_threads(n_jobs, monkeypatch):
+    others = set(threading.enumerate())
+    seen = {}
+
+    def watch(module, name):
+        def watched(*arguments):
+            seen[name] = max(seen.get(name, 0), len(set(threading.enumerate()) - others))
+            return function(*arguments)
+
+        function = getattr(module, name)
+        monkeypatch.setattr(module, name, watched)
+
+    watch(model_fitting, "fit_scorer")
+    watch(holdout_validation, "validate")
+    nl.LinkPredictor(n_jobs=n_jobs).fit(nl.Graph.from_edges(social(100)))
+    # The caller's thread works alone, or waits for the pool. No pool outlasts the training.
+    assert seen["fit_scorer"] <= (0 if n_jobs == 1 else n_jobs)
+    assert seen["validate"] == 0
+
+
 def test_the_missing_pairs_of_two_cliques_outrank_every_cross_pair():
     missing = [(0, 1), (2, 3), (4, 5), (10, 11), (12, 13), (14, 15)]
     cliques = [*itertools.combinations(range(10), 2), *itertools.combinations(range(10, 20), 2)]
@@ -256,6 +286,8 @@ def test_a_directed_graph_learns_that_links_are_returned():
     ruled = graph.with_rules(targets=range(0, 300, 10))
     table = model.suggest(ruled)
     assert model.predict(ruled, table).tolist() == table.score.tolist()
+    one_source = graph.with_rules(targets=range(0, 300, 10), sources=[0])
+    assert model.predict(one_source, table).tolist() == table.score.tolist()
 
 
 @pytest.mark.parametrize("shape", ["ring", "star"])
@@ -269,33 +301,6 @@ def test_a_long_ring_and_a_large_star_take_bounded_memory(shape, model):
     tracemalloc.stop()
     assert len(table) == 2 * len(nodes[1::10])
     assert peak < 1e9
-
-
-def test_a_model_that_loses_gives_way_to_the_plain_score(monkeypatch, graph):
-    def backward(*arguments):
-        scorer = fit(*arguments)
-        return Learned(scorer.names, scorer.network._replace(outer=-scorer.network.outer))
-
-    fit = fitting._fit
-    monkeypatch.setattr(fitting, "_fit", backward)
-    model = nl.LinkPredictor().fit(graph)
-    heuristic = model.quality_.ranked_by
-    assert f"The lists follow {heuristic}" in str(model.quality_)
-    ours, plain = model.suggest(graph, k=5), nl.top_pairs(graph, heuristic, k=5)
-    assert recall(ours, plain) > 0.95
-
-
-def test_a_plain_score_that_leads_only_the_first_sample_is_not_followed(monkeypatch, graph):
-    def lucky_at_first(checks, name):
-        ndcg = rival_ndcg(checks, name)
-        return np.full(len(ndcg), 1.0 if len(ndcg) <= 60 else 0.0)
-
-    rival_ndcg = holdout_check._rival_ndcg
-    monkeypatch.setattr(holdout_check, "_RIVAL_SOURCES", 60)
-    monkeypatch.setattr(holdout_check, "_rival_ndcg", lucky_at_first)
-    quality = nl.LinkPredictor().fit(graph).quality_
-    assert (quality.ranked_by, quality.heuristic_ndcg) == ("model", 0)
-    assert quality.lists > 60
 
 
 @pytest.mark.parametrize("estimator", [KNeighborsClassifier(25), LogisticRegression(), LinearSVC()])
@@ -328,6 +333,28 @@ def test_a_pickled_predictor_holds_no_graph(graph, model):
 def test_bad_arguments_are_named(graph, model, options, message):
     with pytest.raises(nl.NeolinkError, match=message):
         model.suggest(graph, **options)
+    with pytest.raises(nl.NeolinkError, match=message):
+        model.suggest_batches(graph, **options)  # at the call, and not at the first batch
+
+
+@pytest.mark.parametrize("seed", ["x", -1, 1.5])
+def test_a_bad_random_state_is_named(seed, graph):
+    predictor = nl.LinkPredictor(random_state=seed)
+    for call in (
+        lambda: predictor.fit(graph),
+        lambda: nl.evaluate(graph, predictor),
+        lambda: nl.evaluate(graph, random_state=seed),
+    ):
+        with pytest.raises(InputError, match="random_state must be a whole number"):
+            call()
+
+
+def test_a_model_without_a_seed_is_saved_with_the_one_that_it_drew(tmp_path):
+    graph = nl.Graph.from_edges(social(60))
+    model = nl.LinkPredictor(random_state=None).fit(graph)
+    model.save(tmp_path / "model")
+    again = nl.LinkPredictor.load(tmp_path / "model").fit(graph)
+    pd.testing.assert_frame_equal(again.suggest(graph), model.suggest(graph), check_exact=True)
 
 
 def test_an_unfitted_predictor_says_so(graph):

@@ -125,7 +125,7 @@ def test_reasons_are_those_of_the_graph_that_the_source_may_see(seed, kind):
                 assert row["links: adamic-adar"] * np.log(max(part.degree(u), 2)) == pytest.approx(
                     adamic_adar, rel=1e-5
                 )
-                assert row.get("onward: common neighbours", 0) <= len(mutual)
+                assert not graph.directed or row["out-out paths: common neighbours"] <= len(mutual)
 
 
 def test_include_linked_admits_linked_pairs(graph, model):

@@ -1,0 +1,106 @@
+"""A fitted model joined to one graph: lists, and the scores and features of given pairs."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from neolink.graph import Graph
+from neolink.graph.id_sets import distinct
+from neolink.graph.links import Adjacency, pair_ids
+from neolink.pairs.best_pairs import ScoredPairs, join
+from neolink.runtime.runner import Runner
+from neolink.suggest.features.candidate_retrieval import (
+    BatchPairs,
+    Walks,
+    source_chunks,
+    walk_batches,
+)
+from neolink.suggest.features.pair_features import Features, all_features
+from neolink.suggest.features.prepared_graph import PreparedGraph
+from neolink.suggest.ranker import Ranker
+from neolink.suggest.serving.reasons import basis_and_paths, suggestion_table
+from neolink.suggest.serving.tiered_lists import ListBuilder
+from neolink.suggest.serving.viewer_graph import ViewerGraph
+from neolink.suggest.training.unlisted_pairs import UnlistedModel
+
+
+class Recommender:
+    """It is cached while its graph lives, so it holds parts of the graph and not the graph."""
+
+    def __init__(self, graph: Graph, prepared: PreparedGraph, ranker: Ranker):
+        self.links, self.rules, self.prepared = graph.links, graph.rules, prepared
+        self.builder = ListBuilder(graph.links, graph.rules, prepared, ranker)
+        self.view = ViewerGraph(graph, prepared)
+
+    def lists(self, sources: np.ndarray, k: int, runner: Runner) -> Iterator[ScoredPairs]:
+        """`ListBuilder.lists`, a chunk at a time, for the sources that the rules allow."""
+        sources, k = distinct(sources[self.rules.sources[sources]]), min(k, self.links.n)
+        chunks = source_chunks(sources, max(self.prepared.config.shortlist_size, k))
+        return runner.map(ListBuilder.lists, (self.builder, k), chunks, "Suggesting")
+
+    def table(self, rows: ScoredPairs, rank: np.ndarray, runner: Runner) -> pd.DataFrame:
+        """Rows of `lists`, with the reasons that each source may see."""
+        source, target, _, basis, paths = rows
+        if len(limited := np.flatnonzero(self.view.limited[source])):
+            shared = (_reasons, self.view.prepared(False, runner), self.rules.blocked)
+            found, place = self._map_pairs(shared, source[limited], target[limited], runner)
+            basis[limited], paths[limited] = (column[place] for column in join(found))
+        return suggestion_table(self.view, rows, rank, runner)
+
+    def probabilities(
+        self, source: np.ndarray, target: np.ndarray, unlisted: UnlistedModel, runner: Runner
+    ) -> np.ndarray:
+        """The mean of both directions where links have none."""
+        both_ways = not (self.links.bipartite or self.links.directed)
+        if both_ways:
+            source, target = np.concatenate([source, target]), np.concatenate([target, source])
+        elif self.links.bipartite:
+            source, target = np.minimum(source, target), np.maximum(source, target)
+        shared = (partial(self.builder.probabilities, unlisted), self.prepared, None)
+        found, place = self._map_pairs(shared, source, target, runner)
+        scores = np.concatenate([np.zeros(0), *found])[place]
+        return scores.reshape(2, -1).mean(axis=0) if both_ways else scores
+
+    def features(self, source: np.ndarray, target: np.ndarray, runner: Runner) -> Features:
+        """By walks through the nodes that each source may see."""
+        blocked = self.rules.blocked if self.view.limited[source].any() else None
+        shared = (all_features, self.view.prepared(True, runner), blocked)
+        found, place = self._map_pairs(shared, source, target, runner)
+        if not found:
+            return Features((), np.zeros((0, 0), np.float32))
+        return Features(found[0].names, np.hstack([part.values for part in found])).at(place)
+
+    def _map_pairs(
+        self, shared: tuple, source: np.ndarray, target: np.ndarray, runner: Runner
+    ) -> tuple[list, np.ndarray]:
+        """Each batch's result for the distinct pairs, and each given pair's place among those.
+
+        `shared` holds the first three arguments of `_pair_chunk`.
+        """
+        place = np.unique(pair_ids(source, target), return_inverse=True)[1]
+        asked = Adjacency.from_pairs(source, target, self.links.n)
+        sources = np.flatnonzero(asked.degrees)
+        chunks = source_chunks(
+            sources, self.prepared.config.shortlist_size + asked.degrees[sources]
+        )
+        results = runner.map(_pair_chunk, (*shared, asked), chunks, "Scoring")
+        return [part for parts in results for part in parts], place
+
+
+def _pair_chunk(
+    function: Callable[[Walks, BatchPairs], Any],
+    prepared: PreparedGraph,
+    blocked: Adjacency | None,
+    asked: Adjacency,
+    sources: np.ndarray,
+) -> list:
+    counts = asked.indptr[sources + 1] - asked.indptr[sources]
+    batches = walk_batches(prepared, sources, counts, blocked)
+    return [function(walks, walks.pairs(walks.ids_in(asked))) for walks in batches]
+
+
+def _reasons(walks: Walks, pairs: BatchPairs) -> ScoredPairs:
+    return basis_and_paths(walks.prepared.content, pairs.source, all_features(walks, pairs))

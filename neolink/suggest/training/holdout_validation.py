@@ -1,0 +1,207 @@
+"""The test that ends every fit: the model against each heuristic, on links held out.
+
+It gives the quality line, chooses the fallback, and calibrates the scores.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from neolink.graph.link_lookup import are_linked
+from neolink.graph.links import Adjacency
+from neolink.pairs import heuristics
+from neolink.pairs.best_pairs import ScoredPairs, join, ranks
+from neolink.runtime.runner import Runner
+from neolink.suggest.evaluation.ranking_metrics import list_metrics
+from neolink.suggest.features.candidate_retrieval import source_chunks, walk_batches
+from neolink.suggest.features.prepared_graph import PreparedGraph
+from neolink.suggest.ranker import Ranker, bounded_heuristic
+from neolink.suggest.training.calibration import HEAD, Outcomes, calibrate
+from neolink.suggest.training.folds import Fold, sample
+
+K = 10
+MODEL = "model"
+
+_JUDGED_SOURCES = 600
+_SOURCES_WITHOUT_HITS = 2_400
+_ENOUGH_LISTS = 100  # to compare heuristics on
+_RARE_HITS = 0.02  # an NDCG at which a sample of lists holds only a few hits
+
+
+@dataclass(frozen=True)
+class Quality:
+    """NDCG@10 over `lists` whose source had a link to find. `model` is None if nothing was
+    learned, and `heuristic_ndcg` too if the lists were too few to compare anything."""
+
+    split: str
+    lists: int
+    model: float | None = None
+    heuristic: str | None = None  # the best one
+    heuristic_ndcg: float | None = None
+    ranked_by: str = "rooted_pagerank"  # "model", or a heuristic
+    calibrated: bool = False
+
+    def __str__(self) -> str:
+        note = "" if self.calibrated else " Scores order the lists, but are not probabilities."
+        if self.heuristic_ndcg is None:
+            return f"Too few links to learn from, so the lists follow {self.ranked_by}.{note}"
+        if self.model is None:
+            return (
+                f"The model found no pattern to learn, so the lists follow {self.ranked_by}, which "
+                f"no heuristic clearly beats: NDCG@{K} is {self.heuristic_ndcg:.4f} "
+                f"({self.lists:,} lists, {self.split}).{note}"
+            )
+        verdict = "" if self.ranked_by == MODEL else f" The lists follow {self.ranked_by}."
+        if self.ranked_by == MODEL and self.model < self.heuristic_ndcg:
+            verdict = " That gap is within the noise, so the lists follow the model."
+        if self.ranked_by != MODEL and self.model > self.heuristic_ndcg:
+            verdict = f" That gap is within the noise, so the lists follow {self.ranked_by}."
+        return (
+            f"NDCG@{K} is {self.model:.3f} for the model and {self.heuristic_ndcg:.3f} for the "
+            f"best heuristic, {self.heuristic} ({self.lists:,} lists, {self.split})."
+            f"{verdict}{note}"
+        )
+
+
+class Holdout(NamedTuple):
+    """A held-out fold, and the sources whose lists are made."""
+
+    fold: Fold
+    prepared: PreparedGraph
+    judged: np.ndarray  # those on which the model and the heuristics are compared
+    sources: np.ndarray  # those that calibrate
+    weight: np.ndarray  # for each node, how many nodes it stands for
+
+
+def holdouts(folds: list[tuple[Fold, PreparedGraph]], rng: np.random.Generator) -> list[Holdout]:
+    """Sources with nothing to find calibrate too, since all of their suggestions are wrong."""
+    found = []
+    for fold, prepared in folds:
+        graph, has_hidden = fold.split.visible, fold.split.hidden.degrees > 0
+        judged = sample(_linked_sources(fold), _JUDGED_SOURCES // len(folds), rng)
+        others = np.flatnonzero(graph.rules.sources & ~has_hidden)
+        sources = np.union1d(fold.sources, sample(others, _SOURCES_WITHOUT_HITS // len(folds), rng))
+        stratum = 2 * has_hidden + (graph.links.both.degrees > 0)
+        everyone = np.bincount(stratum[graph.rules.sources], minlength=4)
+        weight = everyone / np.maximum(np.bincount(stratum[sources], minlength=4), 1)
+        found.append(Holdout(fold, prepared, judged, sources, weight[stratum]))
+    return found
+
+
+def heuristic_ndcg(held: list[Holdout], name: str) -> np.ndarray:
+    """The NDCG of each judged source."""
+    lists = []
+    for each in held:
+        scorer = heuristics.heuristic(each.fold.split.visible.links, name, exact=False)
+        lists.append(bounded_heuristic(each.prepared, scorer).lists(K, each.judged))
+    return _ndcg(held, lists)
+
+
+def validate(
+    ranker: Ranker, held: list[Holdout], baselines: dict[str, np.ndarray], runner: Runner
+) -> tuple[Ranker, Quality]:
+    """The ranker calibrated, and set to follow a heuristic that beats it.
+
+    `baselines` holds each `heuristic_ndcg`, or nothing if the ranker has learned nothing.
+    """
+    quality = Quality(held[0].fold.split.description, sum(len(each.judged) for each in held))
+    whole = [each._replace(judged=_linked_sources(each.fold)) for each in held]
+
+    def on_all_sources(names: Sequence[str]) -> dict[str, np.ndarray]:
+        ndcgs = runner.without_cluster().map(heuristic_ndcg, (whole,), names, "Validating")
+        return dict(zip(names, ndcgs, strict=True))
+
+    lists: list[ScoredPairs] = []
+    if quality.lists and baselines:
+        lists = [_lists(ranker, each, runner) for each in held]
+        quality = _compare(quality, _ndcg(held, lists), baselines)
+        ours = _ndcg(whole, lists)
+        if max(quality.model or 0, quality.heuristic_ndcg or 0) < _RARE_HITS:
+            quality = _compare_rare(quality, ours, on_all_sources(heuristics.HEURISTICS))
+        elif quality.ranked_by != MODEL and len(ours) > quality.lists:
+            # One of eight often leads a small sample by luck, so it must lead on all sources too.
+            quality = _compare(quality, ours, on_all_sources([quality.ranked_by]))
+    elif quality.lists >= _ENOUGH_LISTS:
+        quality = _compare_rare(quality, None, on_all_sources(heuristics.HEURISTICS))
+    if quality.ranked_by != MODEL:
+        ranker = replace(ranker, heuristic=quality.ranked_by)
+        lists = [_lists(ranker, each, runner) for each in held]
+    filled = [rows for rows in lists if len(rows[0])]
+    if filled and (fitted := calibrate(Outcomes(*join(filled)[2:]), not held[0].fold.over_time)):
+        return replace(ranker, calibration=fitted), replace(quality, calibrated=True)
+    return ranker, quality
+
+
+def _compare(quality: Quality, ours: np.ndarray, baselines: dict[str, np.ndarray]) -> Quality:
+    """The lists follow the model, unless a heuristic clearly beats it."""
+    best = max(baselines, key=lambda name: baselines[name].mean())
+    theirs = baselines[best]
+    winner = best if _leads(theirs, ours, 1) else MODEL
+    return Quality(quality.split, len(ours), float(ours.mean()), best, float(theirs.mean()), winner)
+
+
+def _compare_rare(
+    quality: Quality, ours: np.ndarray | None, baselines: dict[str, np.ndarray]
+) -> Quality:
+    """Where hardly any link is found, neighbourhoods say little and luck picks the leader. So the
+    lists follow popularity, which also costs the least, unless something clearly beats it."""
+    best = max(baselines, key=lambda name: baselines[name].mean())
+    best = best if _leads(baselines[best], baselines["popularity"], 2) else "popularity"
+    theirs = baselines[best]
+    model = None if ours is None else float(ours.mean())
+    winner = MODEL if ours is not None and _leads(ours, theirs, 1) else best
+    return Quality(quality.split, len(theirs), model, best, float(theirs.mean()), winner)
+
+
+def _leads(ours: np.ndarray, theirs: np.ndarray, standard_errors: float) -> bool:
+    lead = ours - theirs
+    return bool(lead.mean() > standard_errors * lead.std() / np.sqrt(len(lead)))
+
+
+def _ndcg(held: list[Holdout], lists: list[ScoredPairs]) -> np.ndarray:
+    by_fold = [
+        list_metrics(rows[0], rows[1], each.fold.split.hidden, each.judged, K)["ndcg"]
+        for each, rows in zip(held, lists, strict=True)
+    ]
+    return np.concatenate(by_fold)
+
+
+def _linked_sources(fold: Fold) -> np.ndarray:
+    """Heuristics have nothing for a node with no links, which would flatter the model."""
+    return fold.sources[fold.split.visible.links.both.degrees[fold.sources] > 0]
+
+
+def _lists(ranker: Ranker, holdout: Holdout, runner: Runner) -> ScoredPairs:
+    """Source, target and the columns of `Outcomes`, for each shortlist, best first."""
+    split, prepared = holdout.fold.split, holdout.prepared
+    chunks = source_chunks(holdout.sources, 2 * prepared.config.shortlist_size)
+    fallback = ranker.fallback(split.visible.links, prepared)
+    shared = (prepared, ranker, fallback, split.hidden, holdout.weight)
+    return join(runner.map(_list_chunk, shared, chunks, "Validating"))
+
+
+def _list_chunk(
+    prepared: PreparedGraph,
+    ranker: Ranker,
+    fallback: heuristics.Lister | None,
+    hidden: Adjacency,
+    weight: np.ndarray,
+    sources: np.ndarray,
+) -> ScoredPairs:
+    parts = []
+    for walks in walk_batches(prepared, sources):
+        ranked = ranker.rank(walks, fallback)
+        row, source, target, _ = ranked.candidates.pairs
+        target = target[ranked.order]  # The order keeps each source's pairs together.
+        outcomes = Outcomes(
+            ranked.margins[ranked.order],
+            are_linked(source, target, hidden),
+            weight[source],
+            ranked.list_features.T[row],
+            ranked.head_minimum[row],
+            ranks(row) <= HEAD,
+        )
+        parts.append((source, target, *outcomes))
+    return join(parts)
