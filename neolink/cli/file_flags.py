@@ -9,10 +9,12 @@ FILE_FORMAT = (
     flag("--nodes FILE", "a node table: attributes, and nodes with no edges"),
     either("--header", "whether the first row names the columns"),
     either("--node-header", "the same for the node table"),
-    flag("--separator CHARACTER", "if it is unusual"),
+    flag("--separator TEXT", "between cells, if it is unusual, such as ::"),
     flag("--decimal MARK", "'.' or ','"),
     either("--dayfirst", "whether 01/02/2024 is in February"),
     flag("--encoding NAME", "default: utf-8"),
+    names("--types NAMES", "the types of row that are links, in a column such as :TYPE"),
+    flag("--suspect-keys CHOICE", "skip the rows with a key like null or 1.29E+18, or keep them"),
 )
 GROUP = flag("--group COLUMN", "rows that are hidden together, such as a paper's")
 DISMISSED = names("--dismissed FILES", "pairs not to suggest from source to target")

@@ -1,8 +1,9 @@
 """Edge and node tables in, result tables out."""
 
-from neolink.files.edges import EdgeFile, read_edges, read_pairs, read_tables
-from neolink.files.source import FileWarning
-from neolink.files.spelling import parse_keys
+from neolink.files.edge_file import EdgeFile, read_edges, read_tables
+from neolink.files.input_file import FileWarning
+from neolink.files.key_columns import parse_keys
+from neolink.files.pair_file import read_pairs
 from neolink.files.write import Written, check_output, write_table
 
 __all__ = [

@@ -9,11 +9,15 @@ from typing import Any
 import pandas as pd
 
 from neolink.errors import InputError
+from neolink.files.edge_file import read_edges
+from neolink.files.input_file import naming
+from neolink.files.pair_file import read_pairs
 from neolink.graph import Graph
 from neolink.graph.keys import ENDS, column
 from neolink.runtime.atomic_files import FilePath
 
 _LEAST_MATCHING = 0.1  # of the pairs in a rule's file
+_FOR_ALL_FILES = ("separator", "encoding", "suspect_keys")
 
 
 @dataclass(frozen=True)
@@ -38,8 +42,6 @@ class FileSource:
 
     def read(self, properties: Sequence[str] | None = None, **options: Any) -> Graph:
         """The graph. `properties` chooses among the node table's columns; by default all."""
-        from neolink.files import read_edges
-
         graph = self._with_rules(read_edges(self.path, **{**self.options, **options}))
         if properties is None:
             return graph
@@ -47,19 +49,22 @@ class FileSource:
         return replace(graph, nodes=pd.DataFrame(chosen, index=graph.nodes.index))
 
     def pairs(self, path: FilePath, graph: Graph) -> pd.DataFrame:
-        """Another file's pairs. It is taken to have the edge file's encoding."""
-        from neolink.files import read_pairs
+        """A file of further links, such as a later snapshot."""
+        return self._pairs(path, graph, types=self.options.get("types"))
 
-        return read_pairs(path, graph, encoding=self.options.get("encoding", "utf-8"))
+    def _pairs(self, path: FilePath, graph: Graph, **options: Any) -> pd.DataFrame:
+        options |= {name: self.options[name] for name in _FOR_ALL_FILES if name in self.options}
+        ends = [self.options.get(end) for end in ENDS]
+        return read_pairs(path, graph, edge_columns=ends, **options)
 
     def _with_rules(self, graph: Graph) -> Graph:
         for rule in ("exclude", "dismissed"):
             for path in getattr(self, rule):
                 graph, pairs = self._matching(graph, rule, path)
                 graph = graph.with_rules(**{rule: pairs})
-        for path in self.context:
+        for name, path in _context_names(self.context).items():
             graph, pairs = self._matching(graph, "context", path)
-            graph = graph.with_context(Path(path).name.partition(".")[0], pairs)
+            graph = graph.with_context(name, pairs)
         if not (self.within or self.source_where or self.target_where):
             return graph
         if graph.nodes.columns.empty:
@@ -75,11 +80,9 @@ class FileSource:
 
     def _matching(self, graph: Graph, option: str, path: FilePath) -> tuple[Graph, pd.DataFrame]:
         """A file's pairs, of which a fair share must be in the graph, which notes the others."""
-        from neolink.files.source import naming
-
-        pairs, ends = self.pairs(path, graph), ENDS[:1] if option == "context" else ENDS
+        pairs = self._pairs(path, graph, context=option == "context")
         with naming(path):
-            known = graph.keys.count_known(pairs, ends)
+            known = graph.keys.count_known(pairs, ENDS[:1] if option == "context" else ENDS)
             if known < _LEAST_MATCHING * len(pairs):
                 first = tuple(pairs[end].iloc[:1].tolist()[0] for end in ENDS)
                 raise InputError(
@@ -94,6 +97,15 @@ class FileSource:
             )
             graph = replace(graph, notes=(*graph.notes, note))
         return graph, pairs
+
+
+def _context_names(paths: Sequence[FilePath]) -> dict[str, FilePath]:
+    """A saved model knows its context by these names, so they are as short as tells them apart."""
+    whole = [os.fspath(path) for path in paths]
+    file_names = [Path(path).name for path in paths]
+    choices = ([name.partition(".")[0] for name in file_names], file_names, whole)
+    names = next(names for names in choices if len(set(names)) == len(set(whole)))
+    return dict(zip(names, paths, strict=True))
 
 
 def _meeting(graph: Graph, option: str, condition: str | None) -> pd.Index | None:

@@ -21,9 +21,9 @@ ONE_WAY, UNDIRECTED, TWO_SIDES = "directed", "undirected", "user-item"
         ("% sym unweighted\n1 2\n", UNDIRECTED, 2, 1),
         ("% bip unweighted\n1 1\n1 2\n", TWO_SIDES, 3, 2),
         ("Source,Target,Type\na,b,Directed\nb,a,Directed\n", ONE_WAY, 2, 2),
-        ("userId,movieId,rating\n1,1,5\n", TWO_SIDES, 2, 1),
+        ("userId,movieId,rating\n1,2,5\n", TWO_SIDES, 2, 1),
         ("since:int|:START_ID(P)|:END_ID(P)\n2020|1|2\n", UNDIRECTED, 2, 1),
-        (":START_ID,:END_ID,:TYPE\n1,2,R\n2,1,R\n2,3,R\n", ONE_WAY, 3, 3),
+        (":START_ID,:END_ID,:TYPE\n1,2,R\n2,1,R\n2,3,R\n", UNDIRECTED, 3, 2),
         (":START_ID(P),:END_ID(Q)\n1,1\n", TWO_SIDES, 2, 1),
         (MATRIX + "pattern symmetric\n% note\n4 4 2\n2 1\n3 1\n", UNDIRECTED, 4, 2),
         (MATRIX + "real general\n2 2 1\n1 2 0.5\n", ONE_WAY, 2, 1),
@@ -96,3 +96,77 @@ def test_parquet_keeps_its_types(tmp_path):
 def test_a_broken_file_is_refused(file, name, content, cause):
     with pytest.raises(nl.NeolinkError, match=cause):
         nl.read_edges(file(content, name))
+
+
+def graphml(keys, body, edges="directed"):
+    return (
+        '<?xml version="1.0"?><graphml xmlns="http://graphml.graphdrawing.org/xmlns">'
+        f'{keys}<graph edgedefault="{edges}">{body}</graph></graphml>'
+    )
+
+
+def apoc(second_type):
+    keys = "".join(
+        f'<key id="{name}" for="{owner}" attr.name="{name}"/>'
+        for name, owner in [("id", "node"), ("name", "node"), ("label", "edge"), ("w", "edge")]
+    )
+    nodes = "".join(
+        f'<node id="n{n}"><data key="id">{2**53 + n}</data>'
+        f'<data key="name">P &amp; {n}</data></node>'
+        for n in range(3)
+    )
+    edges = "".join(
+        f'<edge id="e{n}" source="n{n}" target="n2" label="{kind}">'
+        f'<data key="label">{kind}</data><data key="w">{n}.5</data></edge>'
+        for n, kind in enumerate(["KNOWS", second_type])
+    )
+    return graphml(keys, nodes + edges)
+
+
+def test_graphml_as_apoc_writes_it_keeps_every_property_and_id(file):
+    tables = read_tables(file(apoc("KNOWS"), "g.graphml"))
+    assert tables.nodes.to_dict("index") == {
+        f"n{n}": {"id": 2**53 + n, "name": f"P & {n}"} for n in range(3)
+    }
+    assert tables.edges.to_dict("list") == {
+        "source": ["n0", "n1"],
+        "target": ["n2", "n2"],
+        "w": [0.5, 1.5],
+        "label": ["KNOWS", "KNOWS"],
+        "id": ["e0", "e1"],
+    }
+
+
+def test_graphml_keeps_declared_text_defaults_and_an_edges_two_ids(file):
+    keys = (
+        '<key id="a" for="node" attr.name="id" attr.type="long"><default>7</default></key>'
+        '<key id="b" for="node" attr.name="zip" attr.type="string"/>'
+        '<key id="c" for="edge" attr.name="id" attr.type="int"/>'
+        '<key id="d" for="node" yfiles.type="nodegraphics"/>'
+    )
+    body = (
+        f'<node id="{2**53 + 1}"><data key="a">1</data><data key="b">123</data></node>'
+        '<node id="2"><data key="b">NA</data><data key="d"><shape>round</shape></data></node>'
+        f'<edge id="9" source="2" target="{2**53 + 1}"><data key="c">4</data></edge>'
+    )
+    tables = read_tables(file(graphml(keys, body), "g.graphml"))
+    assert tables.nodes.to_dict() == {
+        "id": {2**53 + 1: 1, 2: 7},
+        "zip": {2**53 + 1: "123", 2: "NA"},
+    }
+    assert tables.edges.to_dict("records") == [
+        {"source": 2, "target": 2**53 + 1, "id": 4, "edge_id": "9"}
+    ]
+
+
+@pytest.mark.parametrize(
+    "content", [apoc("BLOCKED"), ":START_ID,:END_ID,:TYPE\nn0,n2,KNOWS\nn1,n2,BLOCKED\n"]
+)
+def test_of_several_types_only_the_named_are_links(file, content):
+    path = file(content, "graph.txt")
+    with pytest.raises(nl.NeolinkError, match=r"'KNOWS', 'BLOCKED'.*--types"):
+        nl.read_edges(path)
+    assert nl.read_edges(path, types="KNOWS").edges.to_numpy().tolist() == [["n0", "n2"]]
+    assert nl.read_edges(path, types=["KNOWS", "BLOCKED"]).n_edges == 2
+    with pytest.raises(nl.NeolinkError, match="Did you mean 'KNOWS'"):
+        nl.read_edges(path, types="KNOW")

@@ -1,8 +1,9 @@
-"""Giving a column of text its type: numbers, dates, flags, lists, or text."""
+"""Giving the columns beside the keys their names and types: numbers, dates, flags or lists."""
 
 import json
 import re
 import warnings
+from collections.abc import Collection
 from contextlib import suppress
 from typing import Any
 
@@ -12,8 +13,8 @@ import pyarrow.compute as pc
 from pandas.tseries.api import guess_datetime_format
 
 from neolink.errors import InputError
-from neolink.files.names import Field
-from neolink.files.source import Dialect, Sheet
+from neolink.files.column_names import Field
+from neolink.files.input_file import Dialect, Sheet, option, warn, yes_or_no
 from neolink.graph.edge_values import plain_iso
 
 MISSING = frozenset(
@@ -21,30 +22,65 @@ MISSING = frozenset(
     | {"#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!"}
 )
 _SPACES = " '\u2019\u00a0\u202f"
-_DATE = re.compile(
+NUMBER_OR_DATE = re.compile(r"[+-]?[.,]?\d[\d.,:/ TZ+-]*(?:[eE][+-]?\d+)?")
+DATE = re.compile(
     r"(\d{4}[-/.]\d\d?[-/.]\d\d?|(\d\d?[-/. ]+(\d\d?|[A-Za-z]{3,9})|[A-Za-z]{3,9} \d\d?,?)[-/. ]+"
     r"\d{4})([T ,].*)?"
 )
 
 
-class AmbiguousError(InputError):
+class _AmbiguousError(InputError):
     """A column can be read in two ways that give different values."""
 
 
-def typed_column(cells: pa.ChunkedArray, field: Field, sheet: Sheet, dialect: Dialect) -> pd.Series:
+def detail_names(
+    sheet: Sheet, keys: Collection[int], taken: Collection[str] = ()
+) -> dict[int, str]:
+    """A name of its own for each other column. Row numbers without a heading are left out."""
+    names: dict[int, str] = {}
+    used = set(taken)
+    for place, heading in enumerate(sheet.table.column_names):
+        field = Field(heading) if sheet.typed else Field.of(heading)
+        if place in keys or field.kind == "ignore" or (not heading and (sheet.typed or place == 0)):
+            continue
+        name = field.name or f"column{place + 1}"
+        while name in used:
+            name = f"{name}_{place + 1}"
+        used.add(name)
+        names[place] = name
+    return names
+
+
+def details(
+    sheet: Sheet, names: dict[int, str], dialect: Dialect, needed: Collection[int] = ()
+) -> dict[str, pd.Series]:
+    """Those columns, typed. One that is ambiguous stays text, unless it is `needed`."""
+    headings, columns = sheet.table.column_names, {}
+    for place, name in names.items():
+        try:
+            columns[name] = _typed(sheet.table[place], Field.of(headings[place]), sheet, dialect)
+        except _AmbiguousError as error:
+            if place in needed:
+                raise
+            warn(f"{error} Until then it is read as text.")
+            columns[name] = _to_series(_blank_to_null(sheet.table[place]))
+    return columns
+
+
+def _typed(cells: pa.ChunkedArray, field: Field, sheet: Sheet, dialect: Dialect) -> pd.Series:
     """The column as the type that all of its values have, or that neo4j-admin's header states."""
     if sheet.typed:
-        return to_series(cells)
+        return _to_series(cells)
     if field.array:
         return _arrays(cells, field)
     if field.kind in ("string", "char", "type", "id"):
-        return to_series(blank_to_null(cells))
-    cells = _missing_to_null(cells)
+        return _to_series(_blank_to_null(cells))
+    cells = missing_to_null(cells)
     present = cells.drop_null()
     if len(present) == 0:
-        return to_series(cells.cast(pa.float64()))
+        return _to_series(cells.cast(pa.float64()))
     first = present[0].as_py()
-    if _DATE.fullmatch(first):
+    if DATE.fullmatch(first):
         values = _dates(cells, first, field.name, dialect.dayfirst)
     elif first.lower() in ("true", "false"):
         values = _cast(cells, pa.bool_())
@@ -52,10 +88,10 @@ def typed_column(cells: pa.ChunkedArray, field: Field, sheet: Sheet, dialect: Di
         values = _json_lists(cells)
     else:
         values = _numbers(cells, field.name, dialect.decimal, sheet.separator)
-    return values if isinstance(values, pd.Series) else to_series(values or cells)
+    return values if isinstance(values, pd.Series) else _to_series(values or cells)
 
 
-def to_series(values: pa.ChunkedArray) -> pd.Series:
+def _to_series(values: pa.ChunkedArray) -> pd.Series:
     """Whole numbers and flags stay what they are beside missing values; lists are Python's."""
     if pa.types.is_nested(values.type):
         return pd.Series(values.to_pylist(), dtype=object)
@@ -69,7 +105,7 @@ def to_series(values: pa.ChunkedArray) -> pd.Series:
     )
 
 
-def blank_to_null(cells: pa.ChunkedArray) -> pa.ChunkedArray:
+def _blank_to_null(cells: pa.ChunkedArray) -> pa.ChunkedArray:
     return pc.if_else(pc.equal(cells, ""), None, cells)
 
 
@@ -80,31 +116,20 @@ def text_if_merged(cells: pa.ChunkedArray, typed: pd.Series) -> pd.Series | None
         return None
     if typed.dtype == object and pd.api.types.infer_dtype(typed) != "string":  # Lists.
         return None
-    text = blank_to_null(cells.cast(pa.large_string()))
-    return to_series(text) if pc.count_distinct(text).as_py() > typed.nunique() else None
+    text = _blank_to_null(cells.cast(pa.large_string()))
+    return _to_series(text) if pc.count_distinct(text).as_py() > typed.nunique() else None
 
 
-def odd_number(text: pd.Series) -> str | None:
-    """In a column that stayed text though it holds mostly numbers or amounts, a value to blame."""
-    amounts = text.str.fullmatch(r"[-+($€£¥ ]*[0-9][0-9., ]*[%)$€£¥]?")
-    if 2 * amounts.sum() <= len(text):
-        return None
-    odd = text[pd.to_numeric(text, errors="coerce").isna()]
-    if len(odd) == 0:
-        return None
-    return str(odd.iloc[0] if amounts.all() else text[~amounts].iloc[0])
-
-
-def _missing_to_null(cells: pa.ChunkedArray) -> pa.ChunkedArray:
-    missing = pc.is_in(cells, pa.array(sorted(MISSING), cells.type))
+def missing_to_null(cells: pa.ChunkedArray, also: Collection[str] = ()) -> pa.ChunkedArray:
+    missing = pc.is_in(cells, pa.array([*MISSING, *also], cells.type))
     if not pc.any(missing).as_py():
         return cells
-    if _all_match(cells.filter(pc.invert(missing)), "[A-Z]{2}"):
+    if all_match(cells.filter(pc.invert(missing)), "[A-Z]{2}"):
         missing = pc.and_(missing, pc.not_equal(cells, "NA"))  # Namibia, or North America
     return pc.if_else(missing, None, cells)
 
 
-def _all_match(cells: pa.ChunkedArray, pattern: str) -> bool:
+def all_match(cells: pa.ChunkedArray, pattern: str) -> bool:
     return bool(pc.all(pc.match_substring_regex(cells, f"^(?:{pattern})$")).as_py())
 
 
@@ -116,12 +141,12 @@ def _cast(cells: pa.ChunkedArray, kind: pa.DataType) -> pa.ChunkedArray | None:
         return None
 
 
-def _plain_numbers(cells: pa.ChunkedArray) -> pa.ChunkedArray | None:
+def _standard_numbers(cells: pa.ChunkedArray) -> pa.ChunkedArray | None:
     if whole := _cast(cells, pa.int64()):
         # Leading zeros make it a code, such as a postcode.
         return whole if whole.cast(cells.type).equals(cells) else None
     numbers = _cast(cells, pa.float64())
-    too_long = numbers and pc.max(numbers).as_py() > 2**63 - 1 and _all_match(cells, r"\d+")
+    too_long = numbers and pc.max(numbers).as_py() > 2**63 - 1 and all_match(cells, r"\d+")
     return None if too_long else numbers
 
 
@@ -131,22 +156,22 @@ def _numbers(
     """Numbers with either decimal mark, and with thousands grouped or not."""
     # Files with semicolons come from places where 1.234 may be a thousand and more.
     point_is_sure = decimal == "." or (decimal is None and separator != ";")
-    if point_is_sure and (numbers := _plain_numbers(cells)):
+    if point_is_sure and (numbers := _standard_numbers(cells)):
         return numbers
     readings = []
     for mark in decimal or ".,":
         grouping = f"[{'.,'.replace(mark, '')}{_SPACES}]"
         whole = rf"\d*|[1-9]\d{{0,2}}(?:{grouping}\d{{3}})+"
         pattern = rf"[+-]?(?:{whole})(?:[{mark}]\d*)?(?:[eE][+-]?\d+)?"
-        if _all_match(cells.drop_null()[:100], pattern) and _all_match(cells, pattern):
+        if all_match(cells.drop_null()[:100], pattern) and all_match(cells, pattern):
             bare = pc.replace_substring_regex(cells, grouping, "")
-            if numbers := _plain_numbers(pc.replace_substring(bare, ",", ".")):
+            if numbers := _standard_numbers(pc.replace_substring(bare, ",", ".")):
                 readings.append(numbers)
     if len(readings) == 2 and not readings[0].equals(readings[1]):
         example = cells.filter(pc.match_substring_regex(cells, "[.,]"))[0].as_py()
-        raise AmbiguousError(
+        raise _AmbiguousError(
             f"In the column {name!r}, the mark in {example!r} could be decimal or group "
-            "thousands. Name the decimal mark with decimal='.' or decimal=','."
+            f"thousands. Name the decimal mark, '.' or ',', with {option('decimal')}."
         )
     return readings[0] if readings else None
 
@@ -164,9 +189,9 @@ def _dates(
             readings.append(pd.to_datetime(distinct, format=layout, utc=zoned))
     if len(readings) == 2 and not readings[0].equals(readings[1]):
         example = distinct[readings[0] != readings[1]][0]
-        raise AmbiguousError(
+        raise _AmbiguousError(
             f"In the column {name!r}, {example!r} could have the day or the month first. "
-            "Say which with dayfirst=True or dayfirst=False."
+            f"{yes_or_no('dayfirst')}"
         )
     return pd.Series(readings[0].array.take(codes, allow_fill=True)) if readings else None
 
@@ -178,8 +203,6 @@ def _iso_dates(cells: pa.ChunkedArray) -> pa.ChunkedArray | None:
 def _date_layouts(example: str, dayfirst: bool | None) -> set[str]:
     if example[:4].isdigit():
         return {"ISO8601"}
-    if dayfirst is None and re.match(r"\d+\.", example):
-        dayfirst = True  # Nobody puts the month first between dots.
     example = example.replace("PM", "AM")  # pandas finds the layout only of a morning.
     with warnings.catch_warnings(action="ignore"):  # pandas warns when only one order fits.
         orders = (True, False) if dayfirst is None else (dayfirst,)
@@ -190,7 +213,7 @@ def _date_layouts(example: str, dayfirst: bool | None) -> set[str]:
 
 
 def _json_lists(cells: pa.ChunkedArray) -> pd.Series | None:
-    if _all_match(cells, r"(?s)\[.*\]"):
+    if all_match(cells, r"(?s)\[.*\]"):
         with suppress(ValueError, RecursionError):
             return pd.Series(
                 [cell and json.loads(cell) for cell in cells.to_pylist()], dtype=object
@@ -202,9 +225,9 @@ def _arrays(cells: pa.ChunkedArray, field: Field) -> pd.Series:
     """neo4j-admin's lists, whose items are separated by semicolons."""
     kinds: dict[Any, pa.DataType] = {"float": pa.float64(), "double": pa.float64()}
     kinds |= dict.fromkeys(("int", "long", "short", "byte"), pa.int64()) | {"boolean": pa.bool_()}
-    lists = pc.split_pattern_regex(blank_to_null(cells), r"\s*;\s*")
+    lists = pc.split_pattern_regex(_blank_to_null(cells), r"\s*;\s*")
     try:
-        return to_series(lists.cast(pa.list_(kinds.get(field.kind, cells.type))))
+        return _to_series(lists.cast(pa.list_(kinds.get(field.kind, cells.type))))
     except pa.ArrowInvalid as error:
         raise InputError(
             f"The column {field.name!r} is no list of {field.kind}: {error}"

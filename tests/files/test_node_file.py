@@ -41,7 +41,7 @@ def test_neo4j_admin_headers(nodes):
 def test_the_key_is_the_column_that_the_edges_use(nodes):
     table = nodes("id,name\n1,ann\n2,bob\n", "source,target\nann,bob\n")
     assert table["id"].to_dict() == {"ann": 1, "bob": 2}
-    with pytest.raises(nl.NeolinkError, match="Give key from: 'team', 'p', 'q'"):
+    with pytest.raises(nl.NeolinkError, match=r"'team', 'p', 'q'.*--key"):
         nodes("team,p,q\nx,1,2\ny,2,1\n")
     assert nodes("team,p,q\nx,1,2\ny,2,1\n", key="q")["team"].tolist() == ["y", "x"]
 
@@ -139,3 +139,15 @@ def test_tenants_are_told_apart_by_their_text(file, one, other):
 
 def test_an_amount_spelt_in_two_ways_is_still_a_number(nodes):
     assert nodes("id,price\n1,1.1\n2,1.10\n")["price"].tolist() == [1.1, 1.1]
+
+
+def test_a_key_in_two_columns_raises_a_question(nodes):
+    content = "firm:ID,person:ID\n1,2\n2,1\n"
+    with pytest.raises(nl.NeolinkError, match=r"several columns.*--key"):
+        nodes(content)
+    assert nodes(content, key="person")["firm"].to_dict() == {1: "2", 2: "1"}
+
+
+def test_a_header_in_two_rows_starts_at_its_second(nodes):
+    with pytest.warns(FileWarning, match="above the table"):
+        assert nodes("Who,Details,\nid,age,city\n1,30,Oslo\n")["age"].loc[1] == 30

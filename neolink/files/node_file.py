@@ -10,17 +10,15 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from neolink.errors import InputError
-from neolink.files import names
-from neolink.files.cells import odd_number, text_if_merged
-from neolink.files.columns import detail_names, details, key_column
-from neolink.files.delimited import first_row, read_cells
-from neolink.files.formats import read_format
-from neolink.files.header import looks_like_header, with_header
-from neolink.files.source import Dialect, Sheet, Source, warn
-from neolink.files.spelling import KeyColumn, warn_of_lookalikes
+from neolink.files import column_names as names
+from neolink.files.column_types import detail_names, details, text_if_merged
+from neolink.files.header_row import read_sheet
+from neolink.files.input_file import Dialect, InputFile, Sheet, quoted, warn
+from neolink.files.key_columns import KeyColumn, key_column, warn_of_lookalikes, with_sound_keys
 from neolink.graph.keys import ENDS, column, exact_keys
 
 _MOST_CATEGORIES = 1_000
+_NAME_THE_KEY = "Name the column of keys with --key, or in load --node-key (key= in Python)."
 
 
 class NodeTable(NamedTuple):
@@ -32,7 +30,7 @@ class NodeTable(NamedTuple):
     text: Mapping[str, pd.Series] = MappingProxyType({})  # as `Graph.node_text`, row by row
 
     @classmethod
-    def of_frame(cls, frame: pd.DataFrame, key: str | int | None) -> "NodeTable":
+    def of_frame(cls, frame: pd.DataFrame, key: names.Column) -> "NodeTable":
         if key is not None and key not in frame.index.names:
             frame = frame.set_index(column(frame, key)).drop(columns=key)
         index = frame.index
@@ -68,17 +66,24 @@ class NodeTable(NamedTuple):
 
 
 def read_nodes(
-    source: Source, key: str | int | None, header: bool | None, ends: Sequence[KeyColumn]
+    file: InputFile, key: names.Column, header: bool | None, ends: Sequence[KeyColumn]
 ) -> NodeTable:
     """A file with one row for each node. The edges' keys tell which column holds the keys."""
     distinct = [end.values.unique().cast(pa.large_string()) for end in ends]
     known = pa.concat_arrays(distinct).unique()
-    sheet = read_format(source) or _delimited(source, key, header, known)
+    sheet = read_sheet(
+        file,
+        header,
+        [key],
+        key_columns=1,
+        keyword="node_header",
+        is_node=lambda cell: pc.index(known, cell).as_py() >= 0,
+    )
     if sheet.nodes is not None:
         raise InputError("It is a whole graph. A node table is CSV, TSV or Parquet.")
     headings = sheet.table.column_names
     place = _find_key(sheet, known) if key is None else names.find_column(headings, key)
-    nodes = NodeTable.of_sheet(sheet, place, source.dialect)
+    nodes = NodeTable.of_sheet(with_sound_keys(sheet, [place], file.dialect), place, file.dialect)
     _check_keys(nodes.keys.text(), headings[place], known)
     for name, values in () if sheet.typed else nodes.attributes.items():
         if pd.api.types.infer_dtype(values) == "string":
@@ -87,30 +92,14 @@ def read_nodes(
 
 
 def _check_text(name: str, text: pd.Series) -> None:
-    if odd := odd_number(text):
-        warn(f"The column {name!r} is read as text, because {odd[:40]!r} is not a number.")
+    is_amount = text.str.fullmatch(r"[-+($€£¥ ]*[0-9][0-9., ]*[%)$€£¥]?")
+    if 2 * is_amount.sum() > len(text):
+        odd = text[pd.to_numeric(text, errors="coerce").isna() if is_amount.all() else ~is_amount]
+        for value in odd.head(1):
+            warn(f"The column {name!r} is read as text, because {value[:40]!r} is not a number.")
     distinct = pd.Index(text.unique())
     if len(distinct) <= _MOST_CATEGORIES:
         warn_of_lookalikes(distinct, f"values of {name!r}")
-
-
-def _delimited(
-    source: Source, key: str | int | None, header: bool | None, known: pa.Array
-) -> Sheet:
-    def is_header(row: list[str]) -> bool:
-        if header is False:
-            return False
-        if key is not None and not str(key).isdecimal():
-            return bool(names.matching(row, str(key)))
-        is_node = bool(row) and pc.index(known, row[0]).as_py() >= 0
-        return not is_node and any(map(names.is_node_heading, row))
-
-    sheet = read_cells(source, is_header, least_width=1)
-    if header is None and not sheet.named:
-        is_node = pc.index(known, first_row(sheet.table)[0]).as_py() >= 0
-        columns = range(sheet.table.num_columns)
-        header = not is_node and looks_like_header(sheet.table, columns, "node_header")
-    return with_header(sheet, header is not False)
 
 
 def _find_key(sheet: Sheet, known: pa.Array) -> int:
@@ -124,18 +113,22 @@ def _find_key(sheet: Sheet, known: pa.Array) -> int:
         text = KeyColumn.of(cells, sheet.typed).text().unique()
         return pc.sum(pc.is_in(text, known)).as_py() or 0
 
-    named = [place for place, name in enumerate(headings) if names.is_key_name(name)]
-    best = max(named, key=shared, default=None)
-    if best is not None and shared(best) == min(len(known), sheet.table.num_rows):
-        return best
-    counts = [shared(place) for place in range(len(headings))]
-    if not sheet.named or (best is not None and counts[best] == max(counts)) or not any(counts):
-        return best or 0
-    leading = [place for place, count in enumerate(counts) if 2 * count > max(counts)]
-    leading = [place for place in leading if headings[place]] or leading  # not row numbers
-    if len(leading) > 1 and (leading[0] != 0 or counts[0] < max(counts)):
-        raise InputError(f"Which column holds the keys? Give key from: {names.listed(headings)}.")
-    return leading[0]
+    ids = names.of_kind(headings, "id")
+    if len(ids) > 1:
+        raise InputError(f"Its key is in several columns. Join them into one. Or: {_NAME_THE_KEY}")
+    named = ids or [at for at, name in enumerate(headings) if name.lower() in ("id", "key")]
+    if named and shared(named[0]) == min(len(known), sheet.table.num_rows):
+        return named[0]
+    # A column with no heading holds row numbers, unless no other holds keys.
+    counts = {place: shared(place) for place, name in enumerate(headings) if name}
+    most = max(counts.values(), default=0)
+    best = [place for place, count in counts.items() if count == most]
+    if not most or (named and named[0] in best):
+        return (named or names.matching(headings, "") or [0])[0]
+    rivals = [place for place, count in counts.items() if 2 * count > most]
+    if len(rivals) > 1 and best != [min(counts)]:
+        raise InputError(f"Several of {quoted(headings)} hold the edges' keys. {_NAME_THE_KEY}")
+    return best[0]
 
 
 def _check_keys(keys: pa.ChunkedArray, heading: str, known: pa.Array) -> None:
@@ -145,7 +138,7 @@ def _check_keys(keys: pa.ChunkedArray, heading: str, known: pa.Array) -> None:
     if len(known) and not pc.any(linked).as_py():
         raise InputError(
             f"No key in the column {heading!r} is in the edges: it has {keys[0].as_py()!r}, and "
-            f"they have {known[0].as_py()!r}. Give the right column as key."
+            f"they have {known[0].as_py()!r}. {_NAME_THE_KEY}"
         )
     last = keys[-1].as_py()
     if not linked[-1].as_py() and last.lower().rstrip(":s") in ("total", "grand total", "sum"):
@@ -177,5 +170,6 @@ def _find_sides(
             return attributes, np.where(np.isin(kind, list(users)), *ENDS)
     raise InputError(
         f"The edges do not tell whether the node {keys[is_user == is_item].tolist()[0]!r} is a "
-        "user or an item. Give the nodes a column 'label' that says 'source' or 'target'."
+        "user or an item. Give the nodes a column 'label' that says 'source' or 'target'. If all "
+        "nodes are of one kind, give --no-bipartite (bipartite=False in Python)."
     )

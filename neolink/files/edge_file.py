@@ -1,23 +1,32 @@
-"""Reading an edge file: into tables, into a graph, or into pairs of another graph's nodes."""
+"""Reading an edge file, with its node table, into tables or into a graph."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
-from neolink.checks import check_size
+from neolink.checks import check_names, check_size
 from neolink.errors import InputError
-from neolink.files.columns import detail_names, details, key_column
-from neolink.files.ends import Column, edge_sheet, find_ends, states_direction, states_two_sides
-from neolink.files.names import find_column, matching
-from neolink.files.nodes import NodeTable, read_nodes
-from neolink.files.source import Dialect, Sheet, Source, naming
-from neolink.files.spelling import KeyColumn, in_graph_type, settle, warn_of_slips
+from neolink.files import graph_kind
+from neolink.files.column_names import Column, find_column, matching, of_kind
+from neolink.files.column_types import detail_names, details
+from neolink.files.end_columns import find_ends
+from neolink.files.header_row import read_sheet
+from neolink.files.input_file import Dialect, InputFile, Sheet, naming, option, quoted
+from neolink.files.key_columns import in_one_type, key_column, warn_of_slips, with_sound_keys
+from neolink.files.node_file import NodeTable, read_nodes
 from neolink.graph import Graph, edge_values
 from neolink.graph.keys import ENDS
 from neolink.runtime.atomic_files import FilePath
 
 _CHECKED = ("weight", "cost", "time")
+_NAME_THE_ENDS = (
+    "Give --source-column and --target-column (source= and target= in Python), by name or by "
+    "number from 1."
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,13 +39,11 @@ class EdgeFile:
     bipartite: bool
     roles: dict[str, str]  # the column of `edges` for each of weight, cost, time, group asked for
     node_text: dict[str, pd.Series]  # as in `Graph`, indexed by key
+    notes: tuple[str, ...] = ()  # what reading assumed, as sentences for a summary
 
     def graph(self) -> Graph:
-        # As categories, each text key is looked up once, and not once for every row.
-        text = [end for end in ENDS if self.edges[end].dtype.kind != "i"]
-        coded = {end: pd.Categorical.from_codes(*pd.factorize(self.edges[end])) for end in text}
         graph = Graph.from_edges(
-            self.edges.assign(**coded),
+            self.edges,
             nodes=self.nodes,
             directed=self.directed,
             bipartite=self.bipartite,
@@ -44,7 +51,7 @@ class EdgeFile:
         )
         for keys in graph.keys.kinds.values():
             warn_of_slips(keys)
-        return replace(graph, node_text=self.node_text)
+        return replace(graph, node_text=self.node_text, notes=(*self.notes, *graph.notes))
 
 
 def read_edges(path: FilePath, **options: Any) -> Graph:
@@ -55,11 +62,13 @@ def read_edges(path: FilePath, **options: Any) -> Graph:
 
     source, target: the columns of the two ends, by name or by number from 1.
     weight, cost, time, group: other columns, as for `Graph.from_edges`.
-    directed, bipartite: by default what the file states, else False.
+    directed, bipartite: by default what the file states. If it leaves that open, an error asks.
+    types: the values of the column of types, such as `:TYPE`, whose rows are links.
     nodes: attributes and nodes with no edges, as a file or as a DataFrame indexed by key.
     key: the column of the keys in that file.
     header, node_header, separator, decimal, dayfirst: for text that leaves them ambiguous.
     encoding: of text that is not UTF-8.
+    suspect_keys: "skip" the rows with a key like `null` or `1.29E+18`, or "keep" such keys.
     """
     return read_tables(path, all_columns=False, **options).graph()
 
@@ -77,77 +86,75 @@ def read_tables(
     cost: Column = None,
     time: Column = None,
     group: Column = None,
+    types: str | Sequence[str] | None = None,
     header: bool | None = None,
     node_header: bool | None = None,
     separator: str | None = None,
     decimal: str | None = None,
     dayfirst: bool | None = None,
     encoding: str = "utf-8",
+    suspect_keys: str | None = None,
     all_columns: bool = True,
 ) -> EdgeFile:
     """Like `read_edges`, but gives the typed tables, with repeats and self-loops.
 
     Without `all_columns`, the edges have only the columns that were asked for.
     """
-    dialect = Dialect(separator, decimal, dayfirst, encoding)
+    dialect = Dialect(separator, decimal, dayfirst, encoding, suspect_keys)
     asked = {"weight": weight, "cost": cost, "time": time, "group": group}
     with naming(path):
-        sheet = edge_sheet(Source.open(path, dialect), header, [source, target, *asked.values()])
+        file, named = InputFile.open(path, dialect), [source, target, *asked.values()]
+        sheet = read_sheet(file, header, named, key_columns=2, keyword="header")
         check_size(0, sheet.table.num_rows)
         if sheet.table.num_rows == 0 and sheet.nodes is None:
-            raise InputError("It has a header and no edges.")
+            raise InputError(
+                "It has a header and no edges. If they are in another file, join both."
+            )
         places = _role_places(sheet, asked)
-        ends = find_ends(sheet, source, target, list(places.values()))
+        ends = find_ends(sheet, source, target, places.values(), _NAME_THE_ENDS)
+        sheet = with_sound_keys(of_types(sheet, types), ends, dialect)
         end_keys = [key_column(sheet, place) for place in ends]
         columns, roles = _edge_details(sheet, ends, places, dialect, all_columns)
-    tables = _own_nodes(sheet, dialect)
+        tables = []
+        if sheet.nodes is not None:
+            tables.append(NodeTable.of_sheet(replace(sheet, table=sheet.nodes), 0, dialect))
     if isinstance(nodes, pd.DataFrame):
         tables.append(NodeTable.of_frame(nodes, key))
     elif nodes is not None:
         with naming(nodes):
-            node_source = Source.open(nodes, replace(dialect, separator=None))
-            tables.append(read_nodes(node_source, key, node_header, end_keys))
-    sources, targets, *node_keys = settle([*end_keys, *(table.keys for table in tables)])
+            tables.append(read_nodes(InputFile.open(nodes, dialect), key, node_header, end_keys))
+    sources, targets, *node_keys = in_one_type([*end_keys, *(table.keys for table in tables)])
     edges = pd.DataFrame({"source": sources, "target": targets, **columns}, copy=False)
+    notes: tuple[str, ...] = ()
     with naming(path):
-        bipartite = states_two_sides(sheet, ends) if bipartite is None else bipartite
-        if directed is None:
-            directed = not bipartite and states_direction(sheet, edges)
-        edges = _orient(edges, directed, bipartite) if sheet.symmetric else edges
+        if bipartite is None:
+            bipartite, notes = graph_kind.is_bipartite(sheet, ends, edges, directed)
+        if directed is None or bipartite:
+            directed = not bipartite and graph_kind.is_directed(sheet, edges)
+        edges = graph_kind.oriented(edges, directed, bipartite) if sheet.unordered else edges
     frames = [t.indexed(keys, edges, bipartite) for t, keys in zip(tables, node_keys, strict=True)]
     text = tables[-1].text if tables else {}
     text = {name: cells.set_axis(frames[-1].index) for name, cells in text.items()}
-    return EdgeFile(edges, _joined(frames), directed and not bipartite, bipartite, roles, text)
+    return EdgeFile(edges, _joined(frames), directed, bipartite, roles, text, notes)
 
 
-def read_pairs(
-    path: FilePath,
-    graph: Graph,
-    *,
-    source: Column = None,
-    target: Column = None,
-    header: bool | None = None,
-    separator: str | None = None,
-    encoding: str = "utf-8",
-) -> pd.DataFrame:
-    """A file's `source` and `target`, as keys of the type that `graph` has.
-
-    For a later snapshot, exclusions, or pairs to score. Keys that the graph lacks are kept.
-    """
-    with naming(path):
-        dialect = Dialect(separator, encoding=encoding)
-        sheet = edge_sheet(Source.open(path, dialect), header, [source, target], graph.keys)
-        keys: list[KeyColumn] = [
-            key_column(sheet, at) for at in find_ends(sheet, source, target, [])
-        ]
-    pairs = {
-        end: in_graph_type(graph, column.text().to_pandas(), end)
-        for end, column in zip(ENDS, keys, strict=True)
-    }
-    for label in ("source_label", "target_label"):
-        if label in sheet.table.column_names:
-            pairs[label] = sheet.table[label].to_pandas()
-    return pd.DataFrame(pairs)
+def of_types(sheet: Sheet, types: str | Sequence[str] | None) -> Sheet:
+    """The rows of those types. Where neo4j-admin's `:TYPE` has several, the user must choose."""
+    headings = sheet.table.column_names
+    stated = of_kind(headings, "type")
+    if not stated and not types:
+        return sheet
+    cells = sheet.table[stated[0] if stated else find_column(headings, "type")].cast(pa.string())
+    present = cells.unique().drop_null().to_pylist()
+    if types:
+        kept = pc.is_in(cells, pa.array(check_names("type", types, present)))
+        return replace(sheet, table=sheet.table.filter(kept))
+    if len(present) > 1:
+        raise InputError(
+            f"Its rows are of the types {quoted(present)}. Name those that are links with "
+            f"{option('types')}."
+        )
+    return sheet
 
 
 def _role_places(sheet: Sheet, asked: dict[str, Column]) -> dict[str, int]:
@@ -172,32 +179,13 @@ def _edge_details(
     wanted = {place: name for place, name in wanted.items() if place not in ends}
     columns = details(sheet, wanted, dialect, [places[role] for role in _CHECKED if role in places])
     if "group" in places and places["group"] not in ends:
-        [columns[roles["group"]]] = settle([key_column(sheet, places["group"])])
+        [columns[roles["group"]]] = in_one_type([key_column(sheet, places["group"])])
     for role in _CHECKED:
         if role in roles and roles[role] in ENDS:
             raise InputError(f"The column of the {roles[role]} cannot also be the {role}.")
         if role in roles and all_columns:  # Else building the graph checks it.
             edge_values.of_edges(role, columns[roles[role]].rename(roles[role]))
     return columns, roles
-
-
-def _own_nodes(sheet: Sheet, dialect: Dialect) -> list[NodeTable]:
-    if sheet.nodes is None:
-        return []
-    return [NodeTable.of_sheet(replace(sheet, table=sheet.nodes), 0, dialect)]
-
-
-def _orient(edges: pd.DataFrame, directed: bool, bipartite: bool) -> pd.DataFrame:
-    """For a format that does not keep the order of an undirected edge's ends."""
-    if bipartite and edges["source"].isin(edges["target"].unique()).any():
-        raise InputError(
-            "It is undirected, and does not tell users from items. "
-            "Give its nodes an attribute 'bipartite': 0 for users, 1 for items."
-        )
-    if bipartite or not directed:
-        return edges
-    reverse = edges.rename(columns={"source": "target", "target": "source"})
-    return pd.concat([edges, reverse[edges["source"] != edges["target"]]], ignore_index=True)
 
 
 def _joined(frames: list[pd.DataFrame]) -> pd.DataFrame | None:
