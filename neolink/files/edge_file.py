@@ -139,9 +139,9 @@ def read_tables(
 
 
 def of_types(sheet: Sheet, types: str | Sequence[str] | None) -> Sheet:
-    """The rows of those types. Where neo4j-admin's `:TYPE` has several, the user must choose."""
+    """The rows of those types. If neo4j-admin's `:TYPE` or APOC's `_type` has several, ask."""
     headings = sheet.table.column_names
-    stated = of_kind(headings, "type")
+    stated = of_kind(headings, "type") + matching(headings, "_type")
     if not stated and not types:
         return sheet
     cells = sheet.table[stated[0] if stated else find_column(headings, "type")].cast(pa.string())

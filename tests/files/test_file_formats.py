@@ -160,7 +160,12 @@ def test_graphml_keeps_declared_text_defaults_and_an_edges_two_ids(file):
 
 
 @pytest.mark.parametrize(
-    "content", [apoc("BLOCKED"), ":START_ID,:END_ID,:TYPE\nn0,n2,KNOWS\nn1,n2,BLOCKED\n"]
+    "content",
+    [
+        apoc("BLOCKED"),
+        ":START_ID,:END_ID,:TYPE\nn0,n2,KNOWS\nn1,n2,BLOCKED\n",
+        "_start,_end,_type\nn0,n2,KNOWS\nn1,n2,BLOCKED\n",
+    ],
 )
 def test_of_several_types_only_the_named_are_links(file, content):
     path = file(content, "graph.txt")
