@@ -31,6 +31,15 @@ def is_selected(job: Definition, condition: str | None = None) -> str:
     return all_of([f"n:{any_of(job.key_of)}", *meets(job.where, "n"), *meets(condition, "n")])
 
 
+def arrow(job: Definition) -> str:
+    """A link between a user and an item has no direction, so it may be stored either way."""
+    return "-" if job.target_label else "->"
+
+
+def as_subquery(job: Definition) -> str:
+    return f"CALL () {{\n{(job.cypher or '').strip().rstrip(';')}\n}}"
+
+
 def has_one_side(job: Definition) -> bool:
     """Whether `via` links all of a group to each other, like a paper's authors, and not one side
     to another, like an order's customer to its products."""

@@ -13,8 +13,9 @@ from neolink.neo4j.job_plan import Call, make_plan
 from neolink.neo4j.queries.inlined_conditions import with_inlined_conditions
 from neolink.neo4j.queries.query import Query
 from neolink.neo4j.queries.query_parts import QueryParts
-from neolink.neo4j.read import catalog
 from neolink.neo4j.read.bulk_scan import Scanner
+from neolink.neo4j.read.selection_checks import check_spelling
+from neolink.neo4j.read.user_cypher_checks import check_cypher
 from neolink.neo4j.rule_cypher import with_default_block
 from neolink.neo4j.selection import all_of
 from neolink.neo4j.store import Neo4j
@@ -56,11 +57,11 @@ class QueryCall:
         self.job = with_inlined_conditions(with_default_block(call, plan.job or call))
         self._parts = QueryParts(query.name, self.job)
         self._scanner = Scanner(db.connection, self.job.params)
-        catalog.check_cypher(self._scanner, self.job)
+        check_cypher(self._scanner, self.job)
 
     def rows(self, values: dict[str, Any]) -> list[dict[str, Any]]:
         query, text = self._query, self._query.template(self._parts)
-        catalog.check_names(self._scanner, self._named)  # The default block is nobody's slip.
+        check_spelling(self._scanner, self._named)  # The default block is nobody's slip.
         for name, node in (("key", "u"), ("other", "v")):
             if name in values:
                 values[name] = self._stored_key(node, values[name])

@@ -11,11 +11,12 @@ from neolink.errors import InputError
 from neolink.graph import Graph
 from neolink.graph.id_sets import distinct
 from neolink.jobs.definition.options import Definition
-from neolink.neo4j.read import catalog
 from neolink.neo4j.read.bulk_scan import Scanner
 from neolink.neo4j.read.link_reader import neighbors, read_edges
 from neolink.neo4j.read.node_reader import Nodes
 from neolink.neo4j.read.rule_reader import RuleReader
+from neolink.neo4j.read.selection_checks import no_nodes
+from neolink.neo4j.read.selection_size import Size, measure
 from neolink.neo4j.rule_cypher import read_rules
 from neolink.neo4j.value_conversion import attribute
 from neolink.runtime import progress
@@ -26,7 +27,7 @@ class Reading(NamedTuple):
 
     nodes: Nodes
     directed: bool
-    size: catalog.Size
+    size: Size
     newest_time: float | None
 
 
@@ -35,7 +36,7 @@ def read_graph(scanner: Scanner, nodes: Nodes, show_progress: bool) -> tuple[Gra
     n_users = sum(len(nodes.keys.kinds[label]) for label in selection.label)
     if not n_users or (selection.target_label and n_users == len(nodes)):
         empty = selection.target_label if n_users else selection.label
-        raise catalog.no_nodes(scanner, empty, "where", selection.where)
+        raise no_nodes(scanner, empty, "where", selection.where)
     attributes = _attributes(scanner, nodes) if selection.properties else None
     with progress.bar("Reading", n_users if selection.stores_links else None, show_progress) as bar:
         edges = read_edges(scanner, nodes, bar)
@@ -56,7 +57,7 @@ def read_graph(scanner: Scanner, nodes: Nodes, show_progress: bool) -> tuple[Gra
     rows = len(edges.source) + sum(edges.dropped.values())
     # The guard against a shrunk graph compares with the server's count, which may differ here.
     differs = selection.via or selection.target_label
-    size = catalog.measure(scanner, selection) if differs else catalog.Size(len(nodes), rows)
+    size = measure(scanner, selection) if differs else Size(len(nodes), rows)
     graph = read_rules(selection, graph, RuleReader(scanner, nodes))
     times = graph.links.events.time
     newest = None if times is None or not len(times) else float(times.max())

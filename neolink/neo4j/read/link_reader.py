@@ -13,10 +13,10 @@ from neolink.graph.id_sets import among, as_ids, distinct, joined_ids
 from neolink.graph.links import pair_ids, split_pair_ids
 from neolink.neo4j.errors import ServerMemoryError
 from neolink.neo4j.quoting import any_of, quote
-from neolink.neo4j.read import catalog
 from neolink.neo4j.read.bulk_scan import Chunk, Scanner, joined, returned
 from neolink.neo4j.read.node_reader import Nodes, property_names
-from neolink.neo4j.selection import group_links, has_one_side, is_small_group
+from neolink.neo4j.read.user_cypher_checks import explain_query
+from neolink.neo4j.selection import arrow, as_subquery, group_links, has_one_side, is_small_group
 from neolink.neo4j.value_conversion import objects, time_expression
 
 Advance = Callable[[float], None]
@@ -59,19 +59,18 @@ def relationships(
     """
     selection = nodes.selection
     wanted = {"source": "id(a)", "target": "id(b)", **columns}
-    arrow = catalog.arrow(selection)
-    for chunk in scanner.expand(nodes.sources, selection.rel, arrow, wanted):
+    for chunk in scanner.expand(nodes.sources, selection.rel, arrow(selection), wanted):
         source, target = nodes.numbers(chunk.pop("source")), nodes.numbers(chunk.pop("target"))
         target[target < nodes.keys.n_users] = -1
         yield source, target, chunk
 
 
 def neighbors(
-    scanner: Scanner, nodes: Nodes, ids: np.ndarray, types: Iterable[str], arrow: str
+    scanner: Scanner, nodes: Nodes, ids: np.ndarray, types: Iterable[str], way: str
 ) -> tuple[np.ndarray, np.ndarray]:
     """For each relationship from one of `ids`: that node's number, and the other end's id."""
     starts, ends = [np.zeros(0, np.int32)], []
-    for chunk in scanner.expand(ids, types, arrow, {"a": "id(a)", "b": "id(b)"}):
+    for chunk in scanner.expand(ids, types, way, {"a": "id(a)", "b": "id(b)"}):
         starts.append(nodes.numbers(chunk["a"]))
         ends.append(as_ids(chunk["b"]))
     return np.concatenate(starts), joined_ids(ends)
@@ -115,11 +114,11 @@ def _from_relationships(
         starts = distinct(starts, items[among(items, scanner.ids(selection.label))])
     columns = {"source": "id(a)", "target": "id(b)", **_detail_columns(named, "r.")}
     share = len(nodes.sources) / max(len(starts) * len(selection.rel), 1)
-    arrow, unused = catalog.arrow(selection), set(selection.rel)
+    way, unused = arrow(selection), set(selection.rel)
 
     def rows(name: str) -> Iterator[tuple[np.ndarray, np.ndarray, Chunk]]:
         for chunk in scanner.expand(
-            starts, [name], arrow, columns, advance=lambda count: advance(count * share)
+            starts, [name], way, columns, advance=lambda count: advance(count * share)
         ):
             a, b = as_ids(chunk.pop("source")), as_ids(chunk.pop("target"))
             source, target = nodes.numbers(a), nodes.numbers(b)
@@ -166,7 +165,7 @@ def _note_unused(
 
 
 def _from_query(scanner: Scanner, nodes: Nodes, named: Mapping[str, str]) -> Edges:
-    offered = catalog.explain_query(scanner, nodes.selection)[0]
+    offered = explain_query(scanner, nodes.selection)[0]
     check_names("column of the cypher", named.values(), offered)
     implied = {"time", "cost", "weight"} - set(named) - set(named.values())
     if {"weight", "cost"} & set(named):
@@ -184,7 +183,7 @@ def _from_query(scanner: Scanner, nodes: Nodes, named: Mapping[str, str]) -> Edg
             )
         return nodes.find(keys, end, chunk.get(f"{end}_label"))
 
-    chunks = _query_chunks(scanner, catalog.as_subquery(nodes.selection), columns)
+    chunks = _query_chunks(scanner, as_subquery(nodes.selection), columns)
     return _gather(((numbers(c, "source"), numbers(c, "target"), c) for c in chunks), named)
 
 

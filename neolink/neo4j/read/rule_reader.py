@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 
 from neolink.errors import InputError
-from neolink.neo4j.read import catalog
 from neolink.neo4j.read.bulk_scan import Scanner
 from neolink.neo4j.read.link_reader import neighbors
 from neolink.neo4j.read.node_reader import Nodes, selected_ids
+from neolink.neo4j.read.selection_checks import names_in_use, no_nodes
 from neolink.neo4j.value_conversion import identifiers
 
 
@@ -18,7 +18,7 @@ class RuleReader:
 
     def __init__(self, scanner: Scanner, nodes: Nodes):
         self._scanner, self._nodes, self._job = scanner, nodes, nodes.selection
-        self._in_use = set(catalog.names_in_use(scanner, "relationshipTypes"))
+        self._in_use = set(names_in_use(scanner, "relationshipTypes"))
 
     def keys_meeting(self, option: str, labels: Sequence[str]) -> pd.Index | None:
         """The nodes that meet the option's condition. Some must have one of these labels."""
@@ -27,7 +27,7 @@ class RuleReader:
         numbers = self._nodes.numbers(selected_ids(self._scanner, self._job, condition))
         keys = self._nodes.keys.index[numbers[numbers >= 0]]
         if not len(keys) or (keys.nlevels > 1 and not keys.isin(labels, level=0).any()):
-            raise catalog.no_nodes(self._scanner, labels, option, condition)
+            raise no_nodes(self._scanner, labels, option, condition)
         return keys
 
     def pairs(self, types: Sequence[str]) -> pd.DataFrame | None:
