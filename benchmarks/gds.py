@@ -20,7 +20,7 @@ from benchmarks.generated import social_edges
 from benchmarks.harness import Bench, DisagreementError, check_agreement
 from benchmarks.nodes import hidden_half, read_nodes
 from benchmarks.servers import Database, database
-from neolink.neo4j.local.home import cache_folder
+from neolink.neo4j.local.server_folder import cache_folder
 from neolink.suggest.evaluation.ranking_metrics import list_metrics
 from neolink.suggest.evaluation.splits import Split
 from neolink.suggest.evaluation.trial import choose_split

@@ -24,8 +24,8 @@ import psutil
 import neolink as nl
 from neolink.graph.links import Links
 from neolink.neo4j.local import LocalServer
-from neolink.neo4j.local.home import cache_folder
-from neolink.neo4j.local.jars import jars_of
+from neolink.neo4j.local.jar_download import jars_of
+from neolink.neo4j.local.server_folder import cache_folder
 
 GDS_VERSION = "2.13.9"
 _NEO4J_FOR_GDS = "5.26.30"

@@ -12,8 +12,8 @@ import hypothesis
 import pytest
 
 from neolink.neo4j.local import VERSIONS, LocalServer
-from neolink.neo4j.local.home import cache_folder
-from neolink.neo4j.local.launch import HOST, release_settings
+from neolink.neo4j.local.launch_commands import HOST, release_settings
+from neolink.neo4j.local.server_folder import cache_folder
 
 HEAP = "512m"
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals, modes or pipes")

@@ -9,7 +9,7 @@ import pytest
 from testcontainers.core import docker_client, utils
 from testcontainers.core.config import testcontainers_config
 
-from neolink.neo4j.local.launch import release_settings
+from neolink.neo4j.local.launch_commands import release_settings
 from tests.conftest import HEAP, container_server, docker_answers
 from tests.neo4j.proxy import Proxy
 

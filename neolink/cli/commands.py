@@ -67,21 +67,21 @@ COMMANDS = {
             flag("--out-nodes FILE", "a file for the nodes' measures"),
             *flags.ENRICHING,
             *flags.SUGGESTING,
-            *flags.PRECISION,
+            *flags.EXACTNESS,
         ),
     ),
     "enrich": Command(
         "job_commands.enrich",
         "Compute the nodes' centralities and the links' pair scores.",
         _on_a_graph(
-            *flags.WRITING, *flags.out("the nodes' measures"), *flags.ENRICHING, *flags.PRECISION
+            *flags.WRITING, *flags.out("the nodes' measures"), *flags.ENRICHING, *flags.EXACTNESS
         ),
     ),
     "suggest": Command(
         "job_commands.suggest",
         "Suggest new links for each node.",
         _on_a_graph(
-            *flags.WRITING, *flags.out("the suggestions"), *flags.SUGGESTING, *flags.PRECISION
+            *flags.WRITING, *flags.out("the suggestions"), *flags.SUGGESTING, *flags.EXACTNESS
         ),
     ),
     "evaluate": Command(

@@ -8,8 +8,8 @@ from typing import Any
 from neolink.cli import flag_kinds, flags, job_arguments
 from neolink.cli.console import Console, table_lines
 from neolink.errors import InputError, unknown_name
-from neolink.jobs.definition import changes
-from neolink.jobs.definition.options import Definition, checked
+from neolink.jobs.definition import option_changes
+from neolink.jobs.definition.job_options import Definition, checked
 from neolink.neo4j import queries
 from neolink.neo4j.errors import ConnectError
 
@@ -39,7 +39,9 @@ def jobs(args: Namespace, console: Console) -> None:
 def _job_lines(job: dict[str, Any]) -> list[str]:
     from neolink.jobs.run_summary import headed_lines
 
-    options = [changes.describe({name: it}) for name, it in (job["definition"] or {}).items()]
+    options = [
+        option_changes.describe({name: it}) for name, it in (job["definition"] or {}).items()
+    ]
     ago = job["finished_at"] and f"{job['finished_at']} ({job['hours_ago']:g} hours ago)"
     sections = {
         "Job": [f"{job['name']}: {job['status']}"],
@@ -108,7 +110,7 @@ def _job_to_print(
         if not stated.get("label") or args.uri:
             raise
         console.say("No server is named, so this query has only the rules that are given here.")
-        return changes.for_call(Definition(**stated), checked(options))
+        return option_changes.for_call(Definition(**stated), checked(options))
     with db:
         return query.job_of(db, **options)
 

@@ -6,7 +6,7 @@ import json
 from dataclasses import dataclass, field
 from typing import Any
 
-from neolink.jobs.definition.options import OPTIONS
+from neolink.jobs.definition.job_options import OPTIONS
 
 
 @dataclass(frozen=True)

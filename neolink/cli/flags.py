@@ -1,8 +1,8 @@
 """The flags, each declared once. Those of a job's definition are made from its options."""
 
 from neolink.cli.flag_kinds import Flag, either, flag, names, of_option, of_options, whole
+from neolink.jobs.definition.job_options import OPTIONS, PRECISION, READING, with_role
 from neolink.jobs.definition.option_kinds import Role
-from neolink.jobs.definition.options import OPTIONS, READING, with_role
 
 
 def _moment(text: str) -> float | str:
@@ -28,8 +28,9 @@ STORED_AS = of_options("label", "rel", "target_label", "target_key")
 ROLES = of_options("weight", "cost", "time")
 BIPARTITE = either("--bipartite", "sources are users and targets are items")
 GRAPH = (KEY, *of_options(*READING), BIPARTITE)
+_IN_NEO4J_ONLY = ("where", "params", "dismissed_type")
 # With an edge file, these name files and columns.
-_IN_FILES_TOO = ("source_where", "target_where", "exclude", "within", "context")
+_IN_FILES_TOO = [name for name in (*with_role(Role.RULE), "context") if name not in _IN_NEO4J_ONLY]
 RULES = of_options(*_IN_FILES_TOO)
 _ELSEWHERE = {*_IN_FILES_TOO, *READING, "key", "include_linked", *with_role(Role.STAGE)}
 CONFIG = flag("--config FILE", "a neolink.toml that states the job")
@@ -39,7 +40,7 @@ ENRICHING = (
     *of_options("measures", "scores"),
     flag("--out-relationships FILE", "a file for the links' scores"),
 )
-PRECISION = of_options("exact", "beta", "max_length")
+EXACTNESS = of_options(*PRECISION)
 
 LINK_MODEL = of_options("k", "include_linked", "estimator", "random_state")
 SOURCES = (

@@ -13,7 +13,7 @@ from neolink.cli.console import Console
 from neolink.cli.flag_kinds import Flag, given
 from neolink.errors import InputError, import_extra, unknown_name
 from neolink.jobs.definition.config_file import ConfiguredJob, read_config
-from neolink.jobs.definition.options import OPTIONS
+from neolink.jobs.definition.job_options import OPTIONS
 from neolink.neo4j.errors import ConnectError
 from neolink.runtime.atomic_files import check_distinct
 

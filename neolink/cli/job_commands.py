@@ -11,7 +11,7 @@ from neolink.cli.summary_text import rows_to_keep, show
 from neolink.errors import InputError, NeolinkError
 from neolink.jobs import nightly_run
 from neolink.jobs.definition.config_file import PATHS, ConfiguredJob
-from neolink.jobs.definition.options import Definition
+from neolink.jobs.definition.job_options import Definition
 from neolink.jobs.stage_choices import check_choices
 
 
@@ -118,7 +118,7 @@ def _suggesting(args: Namespace) -> dict[str, Any]:
 def _run(args: Namespace, console: Console, **options: Any) -> None:
     stored = bool(args.write or args.out or (args.file and not args.json))
     keep = rows_to_keep(stored, everything=bool(args.file or {"sources", "n"} & options.keys()))
-    options |= flag_kinds.given(args, *flags.PRECISION)
+    options |= flag_kinds.given(args, *flags.EXACTNESS)
     with job_arguments.job_options(args, console, **options) as (source, options):
         summary = nightly_run.run_stages(source, keep=keep, **options)
     show(console, summary)

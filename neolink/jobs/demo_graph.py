@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from neolink.neo4j.local import LocalServer
-from neolink.neo4j.local.home import user_folder
+from neolink.neo4j.local.server_folder import user_folder
 from neolink.neo4j.store import Neo4j
 
 SELECTION: dict[str, Any] = {"label": "Person", "rel": "KNOWS", "key": "id"}

@@ -6,7 +6,7 @@ import pandas as pd
 
 from neolink.files.file_source import FileSource
 from neolink.graph import Graph
-from neolink.jobs.definition.options import DEFAULT_K
+from neolink.jobs.definition.job_options import DEFAULT_K
 from neolink.jobs.file_sink import FileSink
 from neolink.jobs.graph_source import opened_source
 from neolink.jobs.run_summary import Summary

@@ -12,8 +12,8 @@ from neolink.errors import InputError
 from neolink.files.file_source import FileSource
 from neolink.graph import Graph
 from neolink.jobs.call_options import CallOptions
+from neolink.jobs.definition.job_options import DEFAULTS, READING, Definition, checked, with_role
 from neolink.jobs.definition.option_kinds import Role
-from neolink.jobs.definition.options import DEFAULTS, READING, Definition, checked, with_role
 from neolink.jobs.run_summary import Read, Summary
 from neolink.jobs.stage_choices import check_choices
 from neolink.runtime.lazy_names import preload

@@ -6,7 +6,7 @@ import pandas as pd
 
 from neolink.graph import Graph
 from neolink.jobs.database_sink import database_sink
-from neolink.jobs.definition.options import PRECISION
+from neolink.jobs.definition.job_options import PRECISION
 from neolink.jobs.file_sink import FileSink
 from neolink.jobs.graph_source import DatabaseGraph, GraphSource, opened_source
 from neolink.jobs.run_summary import Summary

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, TypeVar
 
 import pandas as pd
 
-from neolink.neo4j.write.counts import PARTS, WriteCounts
+from neolink.neo4j.write.write_counts import PARTS, WriteCounts
 
 T = TypeVar("T")
 

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable, Sequence
 from typing import NamedTuple
 
 from neolink.errors import InputError, unknown_name
-from neolink.jobs.definition.options import Definition
+from neolink.jobs.definition.job_options import Definition
 from neolink.runtime.memory import Work
 
 

@@ -10,7 +10,7 @@ import pandas as pd
 from neolink.checks import listed
 from neolink.errors import InputError
 from neolink.graph import Graph
-from neolink.jobs.definition.options import DEFAULT_K, PRECISION, RANKINGS
+from neolink.jobs.definition.job_options import DEFAULT_K, PRECISION, RANKINGS
 from neolink.jobs.graph_source import GraphSource
 from neolink.jobs.run_summary import Saved
 from neolink.runtime.atomic_files import FilePath, check_writable

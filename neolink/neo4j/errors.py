@@ -1,7 +1,7 @@
 """What can go wrong with a database, in kinds that a caller may treat differently."""
 
 from neolink.errors import NeolinkError
-from neolink.neo4j.write.counts import WriteCounts
+from neolink.neo4j.write.write_counts import WriteCounts
 
 
 class ConnectError(NeolinkError):

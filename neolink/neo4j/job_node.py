@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from neolink.errors import InputError
-from neolink.jobs.definition.options import CONDITIONS, JOB_LABEL, Definition, checked
+from neolink.jobs.definition.job_options import CONDITIONS, JOB_LABEL, Definition, checked
 from neolink.neo4j.connection import Connection
 from neolink.neo4j.errors import RefusedError
 from neolink.neo4j.parameters import from_plain, to_plain

@@ -11,9 +11,8 @@ from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 from neolink.errors import InputError, unknown_name
-from neolink.jobs.definition import changes
-from neolink.jobs.definition.option_kinds import Role
-from neolink.jobs.definition.options import (
+from neolink.jobs.definition import option_changes
+from neolink.jobs.definition.job_options import (
     CONDITIONS,
     DEFAULTS,
     STAGES,
@@ -21,12 +20,13 @@ from neolink.jobs.definition.options import (
     checked,
     with_role,
 )
+from neolink.jobs.definition.option_kinds import Role
 from neolink.neo4j.connection import Connection
 from neolink.neo4j.errors import ConflictError, RefusedError
 from neolink.neo4j.job_node import GRAPH, Record, identity, read_definitions
 from neolink.neo4j.parameters import from_plain, to_plain
-from neolink.neo4j.read import catalog
 from neolink.neo4j.read.bulk_scan import Scanner
+from neolink.neo4j.read.user_cypher_checks import check_remembered
 
 _REDEFINE = "--redefine (redefine=True in Python)"
 # What the job's node lists when a stage has results in the database.
@@ -62,7 +62,9 @@ class Plan:
         """The job as it was, if it keeps its graph and all those rules."""
         old, job = self.record.sound_definition(), self.job
         same_graph = job is not None and _agrees(self.record, job, GRAPH)
-        return old if old and job and same_graph and not changes.lost_rules(old, job) else None
+        return (
+            old if old and job and same_graph and not option_changes.lost_rules(old, job) else None
+        )
 
     @property
     def reads_a_part(self) -> bool:
@@ -76,12 +78,11 @@ class Plan:
         return self.reads_a_part or (self.job is not None and own != self.job.source_where)
 
 
-def make_plan(connection: Connection, call: Call) -> Plan:
+def make_plan(connection: Connection, call: Call, records: Mapping[str, Record]) -> Plan:
     """Refuses a call that conflicts with its job, and a definition that would lose a rule."""
     stated, once = _comparable(call.stated), _comparable(call.once)
     typed = Definition(**stated) if stated.get("label") else None
     name = typed.name if typed else stated["job"]
-    records = read_definitions(connection)
     record = records.get(name, Record({"name": name}))
     record.check_format()
     if typed is None and not record.exists:
@@ -141,7 +142,7 @@ def _check_remembered(connection: Connection, job: Definition, stated: Mapping[s
     """Cypher that the call repeats is the user's own. The rest comes from an editable node."""
     cypher = job.options((*CONDITIONS, "cypher"))
     untyped = [name for name, text in cypher.items() if text != stated.get(name)]
-    catalog.check_remembered(Scanner(connection, job.params), job, untyped)
+    check_remembered(Scanner(connection, job.params), job, untyped)
 
 
 def _stating(record: Record, typed: Definition, full: bool, redefine: bool) -> Plan:
@@ -160,7 +161,9 @@ def _following(
     job, settled = record.definition(), record.settled
     lasting = {name: value for name, value in stated.items() if value is not None}
     if call.redefine:
-        job = changes.edited(job, {**lasting, "params": {**job.params, **stated.get("params", {})}})
+        job = option_changes.edited(
+            job, {**lasting, "params": {**job.params, **stated.get("params", {})}}
+        )
         skips = {name: value for name, value in stated.items() if value is None}
         definition = _followed(job if full else _without_skips(job), skips | dict(once))
         return Plan(definition, record, job, settled or full, full, restates=True)
@@ -171,23 +174,23 @@ def _following(
     for given in (stated, once):
         definition = _followed(definition, given, settled=not is_open)
     held = job.options(with_role(Role.RULE, Role.SETTING)).keys() - {"params", *stated, *once}
-    taken = changes.describe(definition.options(sorted(held)))
+    taken = option_changes.describe(definition.options(sorted(held)))
     notes = (f"From the job: {taken}.",) if taken and "label" in stated else ()
     restates = not settled and call.all_sources
     if restates and is_open:
         if "job" not in stated:  # Another `where` needs a name of its own, and holds for this call.
             lasting.pop("where", None)
-        job = changes.for_call(job, lasting)
+        job = option_changes.for_call(job, lasting)
     return Plan(definition, record, job, settled or full, full, restates, notes)
 
 
 def _followed(job: Definition, given: Mapping[str, Any], settled: bool = True) -> Definition:
-    if found := changes.conflicts(job, given, settled):
+    if found := option_changes.conflicts(job, given, settled):
         raise ConflictError(
             f"This call conflicts with the job {job.name!r}: {'; '.join(found)}. Leave that out, "
             f"give another job's name with --job, or change this job with run {_REDEFINE}."
         )
-    return changes.for_call(job, given)
+    return option_changes.for_call(job, given)
 
 
 def _check_replaces(record: Record, new: Definition) -> None:
@@ -208,11 +211,11 @@ def _check_replaces(record: Record, new: Definition) -> None:
 
 def _lost_rules(record: Record, new: Definition) -> list[str]:
     if old := record.sound_definition():
-        return changes.lost_rules(old, new)
+        return option_changes.lost_rules(old, new)
     before, after = record.identity(), identity(new)
     recorded = [name for name in (*CONDITIONS, "params") if name in before]
     changed = [name for name in recorded if before[name] != after.get(name)]
-    return [changes.change(name, before[name], after.get(name)) for name in changed]
+    return [option_changes.change(name, before[name], after.get(name)) for name in changed]
 
 
 def _agrees(record: Record, other: Definition, options: Iterable[str]) -> bool:

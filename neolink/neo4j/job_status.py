@@ -7,7 +7,7 @@ from typing import Any
 from neo4j.time import DateTime
 
 from neolink.errors import InputError, NeolinkError
-from neolink.jobs.definition.options import JOB_LABEL
+from neolink.jobs.definition.job_options import JOB_LABEL
 from neolink.neo4j.connection import Connection
 from neolink.neo4j.errors import BusyError, ConnectError
 from neolink.neo4j.job_node import Record, read_definitions, storable

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from math import isqrt
 
 from neolink.checks import MOST_GROUP_LINKS
-from neolink.jobs.definition.options import Definition
+from neolink.jobs.definition.job_options import Definition
 from neolink.neo4j.quoting import any_of
 
 Selection = Definition  # The manual's name for a definition that is only rendered as a query.

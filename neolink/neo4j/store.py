@@ -13,20 +13,21 @@ import pandas as pd
 from neolink.checks import check_size
 from neolink.errors import InputError
 from neolink.graph import Graph
-from neolink.jobs.definition import changes
-from neolink.jobs.definition.options import READING, STAGES, Definition, checked
+from neolink.jobs.definition import option_changes
+from neolink.jobs.definition.job_options import READING, STAGES, Definition, checked
 from neolink.neo4j.connection import Connection
 from neolink.neo4j.job_node import read_definitions
 from neolink.neo4j.job_plan import Call, Plan, job_to_clean, make_plan
 from neolink.neo4j.login import find_login
-from neolink.neo4j.read import catalog
 from neolink.neo4j.read.bulk_scan import Scanner
 from neolink.neo4j.read.graph_reader import Reading, read_graph
 from neolink.neo4j.read.node_reader import Nodes, property_names
+from neolink.neo4j.read.selection_checks import check_selection
+from neolink.neo4j.read.selection_size import Size, measure
 from neolink.neo4j.selection import is_selected
-from neolink.neo4j.write.counts import WriteCounts
 from neolink.neo4j.write.edge_loader import load
 from neolink.neo4j.write.job_run import JobRun, clean, owning
+from neolink.neo4j.write.write_counts import WriteCounts
 
 
 class Neo4j:
@@ -113,9 +114,9 @@ class Neo4j:
         redefine: bool = False,
     ) -> Plan:
         """How a call with these further options relates to the job as it is now: see `Call`."""
-        options = changes.merged(self.options, stated or {})
+        options = option_changes.merged(self.options, stated or {})
         call = Call(options, once or {}, is_run, all_sources, redefine or self.redefine)
-        return make_plan(self.connection, call)
+        return make_plan(self.connection, call, read_definitions(self.connection))
 
     def following(self, plan: Plan, progress: bool) -> Self:
         """This job on the same connection, kept to one plan."""
@@ -123,10 +124,10 @@ class Neo4j:
         view._plan, view.progress = plan, self.progress or progress
         return view
 
-    def counts(self) -> catalog.Size:
+    def counts(self) -> Size:
         """The numbers of nodes and (at most) edges that `read` would fetch, from the server."""
         definition = self.definition
-        return catalog.measure(self._checked_scanner(definition), definition)
+        return measure(self._checked_scanner(definition), definition)
 
     def property_names(self) -> list[str]:
         """The selected nodes' properties, without the keys and whatever any job has written."""
@@ -160,7 +161,7 @@ class Neo4j:
         if self._typed and not plan.settled:  # An earlier read's arguments were that read's own.
             typed = {name: getattr(self._typed, name) for name in READING}
             definition = replace(definition, **typed)
-        definition = changes.edited(definition, given)
+        definition = option_changes.edited(definition, given)
         scanner = self._checked_scanner(definition)
         graph, self._reading = read_graph(scanner, Nodes.read(scanner, definition), self.progress)
         return graph
@@ -261,19 +262,19 @@ class Neo4j:
 
     def _checked_scanner(self, definition: Definition) -> Scanner:
         scanner = Scanner(self.connection, definition.params)
-        catalog.check_selection(scanner, definition)
+        check_selection(scanner, definition)
         return scanner
 
     @contextmanager
     def _running(
-        self, plan: Plan, size: catalog.Size | None, dry_run: bool, force: bool
+        self, plan: Plan, size: Size | None, dry_run: bool, force: bool
     ) -> Iterator[JobRun]:
         definition, outer = plan.definition, self._job
         definition.require_key("Writing")
         scanner = Scanner(self.connection, definition.params)
         if size is None:
-            catalog.check_selection(scanner, definition)
-            check_size(*(size := catalog.measure(scanner, definition)))
+            check_selection(scanner, definition)
+            check_size(*(size := measure(scanner, definition)))
             Nodes.read(scanner, definition)  # Refuses faulty keys.
         with owning(scanner, definition, dry_run) as owner:
             self._job = job = JobRun(owner, plan, size, force, self.progress)

@@ -8,7 +8,7 @@ import pytest
 from neolink.cli.commands import COMMANDS, parse
 from neolink.files import read_tables
 from neolink.jobs.call_options import CallOptions
-from neolink.jobs.definition.options import Definition
+from neolink.jobs.definition.job_options import Definition
 from neolink.jobs.nightly_run import run_stages
 
 

@@ -6,7 +6,7 @@ import pytest
 from pandas.testing import assert_frame_equal
 
 import neolink as nl
-from neolink.neo4j.write.marks import is_mark
+from neolink.neo4j.write.ownership_marks import is_mark
 from tests.cli.helpers import PEOPLE, on_one_version, pairs, teams
 from tests.neo4j.helpers import held, snapshot, suggested
 

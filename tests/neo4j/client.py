@@ -6,7 +6,7 @@ import sys
 
 import neolink as nl
 from neolink.neo4j.errors import WriteInterrupted
-from neolink.neo4j.write import lease, writer
+from neolink.neo4j.write import batch_writer, job_lease
 
 SAID_WHAT_WAS_COMMITTED = 3
 INTERRUPTED_OUTSIDE_THE_JOB = 4
@@ -24,8 +24,8 @@ def main(uri, password, log):
     os.dup2(os.open(log, os.O_WRONLY | os.O_CREAT | os.O_TRUNC), sys.stderr.fileno())
     logging.basicConfig(format="%(asctime)s %(threadName)s %(message).300s")
     logging.getLogger("neo4j").setLevel(logging.DEBUG)  # It masks the password.
-    lease.LEASE_SECONDS = 1.0
-    writer.BATCH_ROWS = 8
+    job_lease.LEASE_SECONDS = 1.0
+    batch_writer.BATCH_ROWS = 8
     try:
         nightly(uri, password)
     except WriteInterrupted as error:

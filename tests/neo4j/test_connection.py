@@ -13,7 +13,7 @@ from neolink.errors import InputError
 from neolink.neo4j import connection
 from neolink.neo4j.errors import BusyError, ConnectError, PartialWriteError, WriteInterrupted
 from neolink.neo4j.login import find_login
-from neolink.neo4j.write.counts import Counts
+from neolink.neo4j.write.write_counts import Counts
 from tests.neo4j.helpers import add, lists, people, suggested, values, wait_until_blocked
 from tests.neo4j.proxy import Proxy, failure
 

@@ -24,8 +24,8 @@ from neolink.neo4j.errors import ConnectError, QueryError, ServerMemoryError
 from neolink.neo4j.local import LocalServer
 from neolink.neo4j.login import find_login
 from neolink.neo4j.read.bulk_scan import Scanner
-from neolink.neo4j.write import writer
-from neolink.neo4j.write.writer import EACH_ROW, Change, Writer
+from neolink.neo4j.write import batch_writer
+from neolink.neo4j.write.batch_writer import EACH_ROW, Change, Writer
 from tests.conftest import HEAP, versions_to_test
 from tests.neo4j.helpers import people
 
@@ -180,7 +180,7 @@ def test_memory_that_stays_full_is_blamed_on_the_others(application, link, monke
 
 
 def test_what_is_too_large_by_itself_shrinks_without_waiting(link, monkeypatch):
-    monkeypatch.setattr(writer, "BATCH_ROWS", 64)
+    monkeypatch.setattr(batch_writer, "BATCH_ROWS", 64)
     sizes = []
 
     def parameters(span):

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from neolink.errors import InputError, unknown_name
-from neolink.jobs.definition.options import OPTIONS, Definition, checked
+from neolink.jobs.definition.job_options import OPTIONS, Definition, checked
 from neolink.runtime.atomic_files import FilePath
 
 # These concern the machine that runs the job, so the database does not remember them.

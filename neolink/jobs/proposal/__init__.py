@@ -4,7 +4,7 @@ import re
 from itertools import chain, count, islice
 
 from neolink.errors import InputError
-from neolink.jobs.definition.options import Definition
+from neolink.jobs.definition.job_options import Definition
 from neolink.jobs.proposal import name_hints
 from neolink.jobs.proposal.candidate_links import Candidate, candidates, many_to_many
 from neolink.jobs.proposal.commented_toml import Line, comment, table

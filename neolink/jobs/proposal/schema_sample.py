@@ -9,7 +9,7 @@ from typing import Any
 import pandas as pd
 
 from neolink.errors import InputError
-from neolink.jobs.definition.options import JOB_LABEL, Definition
+from neolink.jobs.definition.job_options import JOB_LABEL, Definition
 from neolink.neo4j.connection import Connection
 from neolink.neo4j.errors import ReadOnlyError
 from neolink.neo4j.job_node import read_definitions

@@ -10,8 +10,8 @@ from contextlib import suppress
 
 import psutil
 
-from neolink.neo4j.local.home import Home, LocalServerError, State
-from neolink.neo4j.local.launch import HOST, home_argument
+from neolink.neo4j.local.launch_commands import HOST, home_argument
+from neolink.neo4j.local.server_folder import Home, LocalServerError, State
 
 _IS_WINDOWS = os.name == "nt"
 _POLL_SECONDS = 0.05

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from neolink.jobs.definition.options import CONDITIONS, Definition
+from neolink.jobs.definition.job_options import CONDITIONS, Definition
 from neolink.neo4j.parameters import literal
 
 # The variables that the library's queries have bound wherever they test a condition.

@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from neolink.jobs.definition.options import Definition, checked
+from neolink.jobs.definition.job_options import Definition, checked
 from neolink.neo4j.queries.inlined_conditions import with_inlined_conditions
 from neolink.neo4j.queries.query_parts import QueryParts
 from neolink.neo4j.rule_cypher import with_default_block

@@ -7,7 +7,7 @@ from typing import Any
 
 from neolink.checks import MAX_BEST_PAIRS, check_count, check_names
 from neolink.errors import InputError, unknown_name
-from neolink.jobs.definition.options import checked
+from neolink.jobs.definition.job_options import checked
 from neolink.neo4j.job_node import read_definitions
 from neolink.neo4j.job_plan import Call, make_plan
 from neolink.neo4j.queries.inlined_conditions import with_inlined_conditions
@@ -52,7 +52,7 @@ class QueryCall:
         remembered = db.name in self._records and self._records[db.name].sound_definition()
         if remembered and len(picked) == 1 and set(picked) < set(remembered.rel):
             given["rel"] = once["rel"] = remembered.rel
-        plan = make_plan(db.connection, Call(given, once, all_sources=False))
+        plan = make_plan(db.connection, Call(given, once, all_sources=False), self._records)
         self._named = call = replace(plan.definition, rel=picked or plan.definition.rel)
         self.job = with_inlined_conditions(with_default_block(call, plan.job or call))
         self._parts = QueryParts(query.name, self.job)

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from typing import Any
 
 from neolink.errors import InputError, unknown_name
-from neolink.jobs.definition.options import JOB_LABEL
+from neolink.jobs.definition.job_options import JOB_LABEL
 from neolink.neo4j.parameters import literal
 from neolink.neo4j.queries.query import Query
 from neolink.neo4j.queries.query_parts import QueryParts, where

@@ -9,7 +9,7 @@ from itertools import count
 
 from neolink.checks import listed
 from neolink.errors import InputError
-from neolink.jobs.definition.options import Definition
+from neolink.jobs.definition.job_options import Definition
 from neolink.neo4j import rule_cypher
 from neolink.neo4j.parameters import literal
 from neolink.neo4j.quoting import any_of, bare

@@ -10,7 +10,7 @@ import pandas as pd
 from neolink.errors import InputError
 from neolink.graph import Graph
 from neolink.graph.id_sets import distinct
-from neolink.jobs.definition.options import Definition
+from neolink.jobs.definition.job_options import Definition
 from neolink.neo4j.read.bulk_scan import Scanner
 from neolink.neo4j.read.link_reader import neighbors, read_edges
 from neolink.neo4j.read.node_reader import Nodes

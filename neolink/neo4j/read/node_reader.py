@@ -12,12 +12,12 @@ from neolink.checks import check_names, listed
 from neolink.errors import InputError
 from neolink.graph.id_sets import as_ids, distinct, joined_ids, without
 from neolink.graph.keys import Keys, distinct_keys, exact_keys
-from neolink.jobs.definition.options import Definition
+from neolink.jobs.definition.job_options import Definition
 from neolink.neo4j.quoting import any_of, quote
 from neolink.neo4j.read.bulk_scan import Scanner, joined
 from neolink.neo4j.selection import is_selected
 from neolink.neo4j.value_conversion import native, objects
-from neolink.neo4j.write.marks import is_mark
+from neolink.neo4j.write.ownership_marks import is_mark
 
 _NODES_WITH_PROPERTIES = 1000  # to a batch: each may hold an embedding or a long text
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 from neolink.checks import check_names, listed
 from neolink.errors import InputError, unknown_name
-from neolink.jobs.definition.options import JOB_LABEL, Definition
+from neolink.jobs.definition.job_options import JOB_LABEL, Definition
 from neolink.neo4j import rule_cypher
 from neolink.neo4j.read.bulk_scan import Scanner
 from neolink.neo4j.read.user_cypher_checks import check_cypher

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from neolink.jobs.definition.options import Definition
+from neolink.jobs.definition.job_options import Definition
 from neolink.neo4j import rule_cypher
 from neolink.neo4j.quoting import any_of, quote
 from neolink.neo4j.read.bulk_scan import Scanner

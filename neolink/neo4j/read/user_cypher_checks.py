@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from neolink.errors import InputError
-from neolink.jobs.definition.options import CONDITIONS, Definition
+from neolink.jobs.definition.job_options import CONDITIONS, Definition
 from neolink.neo4j.read.bulk_scan import Scanner
 from neolink.neo4j.selection import as_subquery
 

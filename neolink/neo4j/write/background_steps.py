@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 
-from neolink.neo4j.write.writer import Writer
+from neolink.neo4j.write.batch_writer import Writer
 
 Step = Callable[[], None]
 _MOST_WAITING_ROWS = 2_000_000  # suggestions that may be computed ahead of the writer

@@ -12,7 +12,7 @@ from neolink.errors import InputError
 from neolink.graph import Graph
 from neolink.graph.keys import ENDS
 from neolink.graph.links import pair_ids
-from neolink.jobs.definition.options import Definition
+from neolink.jobs.definition.job_options import Definition
 from neolink.neo4j.connection import Connection
 from neolink.neo4j.errors import QueryError, ReadOnlyError
 from neolink.neo4j.quoting import quote
@@ -20,11 +20,11 @@ from neolink.neo4j.read.bulk_scan import Scanner
 from neolink.neo4j.read.link_reader import relationships
 from neolink.neo4j.read.node_reader import Nodes
 from neolink.neo4j.value_conversion import differs, objects, parameter
+from neolink.neo4j.write.batch_writer import EACH_ROW, Change, Writer
 from neolink.neo4j.write.checked_tables import Table
-from neolink.neo4j.write.counts import WriteCounts
 from neolink.neo4j.write.stored_lists import creation
 from neolink.neo4j.write.stored_values import assignments, value_columns, value_parameters
-from neolink.neo4j.write.writer import EACH_ROW, Change, Writer
+from neolink.neo4j.write.write_counts import WriteCounts
 from neolink.runtime import progress
 
 _BATCH_ROWS = 5000

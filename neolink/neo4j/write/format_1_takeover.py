@@ -20,7 +20,7 @@ from neolink.neo4j.quoting import any_of, quote
 from neolink.neo4j.read.bulk_scan import RELATIONSHIP, Scanner
 from neolink.neo4j.write import mark_hints
 from neolink.neo4j.write.marked_values import SEEK, ForeignValues, MarkedEntities
-from neolink.neo4j.write.marks import StoredValues
+from neolink.neo4j.write.ownership_marks import StoredValues
 
 _OLD_FIELDS = ("node_keys", "node_marks", "relationship_types")
 

@@ -4,14 +4,16 @@ import json
 from collections.abc import Mapping
 from datetime import UTC, datetime
 
-from neolink.jobs.definition import changes
+from neolink.jobs.definition import option_changes
+from neolink.jobs.definition.job_options import READING, with_role
 from neolink.jobs.definition.option_kinds import Role
-from neolink.jobs.definition.options import READING, with_role
 from neolink.neo4j.errors import ConflictError, ShrunkError
 from neolink.neo4j.job_node import identity, storable
 from neolink.neo4j.job_plan import Plan
-from neolink.neo4j.read import catalog
 from neolink.neo4j.read.graph_reader import Reading
+from neolink.neo4j.read.selection_checks import names_in_use
+from neolink.neo4j.read.selection_size import Size, reach
+from neolink.neo4j.rule_cypher import ban_types
 from neolink.neo4j.write.ownership import Ownership
 
 _COUNTED = {
@@ -23,7 +25,7 @@ _COUNTED = {
 class JobHistory:
     """Made under the lease. Unless `force` is given, it refuses a graph that has shrunk."""
 
-    def __init__(self, owner: Ownership, plan: Plan, size: catalog.Size, force: bool):
+    def __init__(self, owner: Ownership, plan: Plan, size: Size, force: bool):
         self._owner, self._plan = owner, plan
         self._full = plan.full and not plan.lists_a_part
         self._size = {} if plan.reads_a_part else size._asdict()
@@ -33,12 +35,12 @@ class JobHistory:
             )
         # By the job's own rules, whatever this call adds to them.
         old, new, rules = plan.kept, plan.job, with_role(Role.RULE)
-        self._reach = catalog.reach(owner.scanner, old) if old else {}
+        self._reach = reach(owner.scanner, old) if old else {}
         if not force:
             self._check_not_shrunk(self._size | self._reach)
         self._new_rules = not (old and new and old.options(rules) == new.options(rules))
         if new and self._new_rules:
-            self._reach = catalog.reach(owner.scanner, new)
+            self._reach = reach(owner.scanner, new)
         if self._full:
             owner.note(started_at=datetime.now(UTC))
 
@@ -52,7 +54,7 @@ class JobHistory:
         read = reading.nodes.selection if reading else None
         if plan.restates:
             if read and not plan.settled:
-                job = changes.edited(job, read.options(set(READING) - {"properties"}))
+                job = option_changes.edited(job, read.options(set(READING) - {"properties"}))
             owner.note(
                 definition=json.dumps(storable(job), ensure_ascii=False),
                 settled=plan.settled,
@@ -61,8 +63,8 @@ class JobHistory:
                 # If this call stops early, the next must not be measured by other rules.
                 **(self._reach if self._new_rules else {}),
             )
-        in_use = catalog.names_in_use(owner.scanner, "relationshipTypes")
-        seen = {*job.exclude, job.dismissed_type} & {*in_use, *owner.record.names_in("rule_types")}
+        in_use = names_in_use(owner.scanner, "relationshipTypes")
+        seen = set(ban_types(job)) & {*in_use, *owner.record.names_in("rule_types")}
         owner.note(rule_types=sorted(seen) or None)
         if reading and read and read.time == job.time and not plan.reads_a_part:
             owner.note(newest_time=reading.newest_time)

@@ -6,22 +6,22 @@ from functools import cache, partial
 from typing import Any
 
 from neolink.errors import InputError
-from neolink.jobs.definition.options import Definition
+from neolink.jobs.definition.job_options import Definition
 from neolink.neo4j.errors import ConflictError
 from neolink.neo4j.job_plan import Plan
-from neolink.neo4j.read import catalog
 from neolink.neo4j.read.bulk_scan import Scanner
 from neolink.neo4j.read.graph_reader import Reading
 from neolink.neo4j.read.node_reader import Nodes
+from neolink.neo4j.read.selection_size import Size
 from neolink.neo4j.write.background_steps import Step, background_steps
+from neolink.neo4j.write.batch_writer import Writer
 from neolink.neo4j.write.checked_tables import Located, Table, value_tables
-from neolink.neo4j.write.counts import WriteCounts
 from neolink.neo4j.write.job_history import JobHistory
-from neolink.neo4j.write.lease import Lease
+from neolink.neo4j.write.job_lease import Lease
 from neolink.neo4j.write.ownership import KINDS, Ownership
 from neolink.neo4j.write.stored_lists import StoredLists
 from neolink.neo4j.write.stored_values import write_node_values, write_relationship_values
-from neolink.neo4j.write.writer import Writer
+from neolink.neo4j.write.write_counts import WriteCounts
 from neolink.runtime import progress
 
 
@@ -52,9 +52,7 @@ def clean(owner: Ownership) -> WriteCounts:
 class JobRun:
     """What `Neo4j.job` yields. `counts` adds up all its writes."""
 
-    def __init__(
-        self, owner: Ownership, plan: Plan, size: catalog.Size, force: bool, show_progress: bool
-    ):
+    def __init__(self, owner: Ownership, plan: Plan, size: Size, force: bool, show_progress: bool):
         self._owner, self._plan, self._show_progress = owner, plan, show_progress
         self._recurring: dict[str, list[str]] = {}
         self._failed = False

@@ -13,9 +13,9 @@ from neolink.graph.id_sets import as_ids, distinct, joined_ids, without
 from neolink.neo4j.quoting import any_of, quote
 from neolink.neo4j.read import bulk_scan
 from neolink.neo4j.read.bulk_scan import Chunk, Scanner
-from neolink.neo4j.write.counts import WriteCounts
-from neolink.neo4j.write.marks import StoredValues
-from neolink.neo4j.write.writer import EACH_ROW, Change, Writer
+from neolink.neo4j.write.batch_writer import EACH_ROW, Change, Writer
+from neolink.neo4j.write.ownership_marks import StoredValues
+from neolink.neo4j.write.write_counts import WriteCounts
 
 SEEK = {"node": bulk_scan.NODE, "relationship": bulk_scan.RELATIONSHIP}
 _ATTEMPTS = 3  # at removing values that the application changes meanwhile

@@ -10,16 +10,16 @@ import numpy as np
 
 from neolink.errors import InputError
 from neolink.graph.id_sets import among, as_ids, distinct, joined_ids
-from neolink.jobs.definition.options import Definition
+from neolink.jobs.definition.job_options import Definition
 from neolink.neo4j.errors import ConflictError
 from neolink.neo4j.job_node import FORMAT, own_and_others
-from neolink.neo4j.read import catalog
 from neolink.neo4j.read.bulk_scan import Scanner
 from neolink.neo4j.read.node_reader import selected_ids
+from neolink.neo4j.read.selection_checks import names_in_use
 from neolink.neo4j.write import format_1_takeover, mark_hints
+from neolink.neo4j.write.batch_writer import Writer
 from neolink.neo4j.write.marked_values import ForeignValues, MarkedEntities, has_any
-from neolink.neo4j.write.marks import is_mark, mark_name
-from neolink.neo4j.write.writer import Writer
+from neolink.neo4j.write.ownership_marks import is_mark, mark_name
 
 KINDS = ("node", "relationship")
 _NAME_LISTS = (*(f"{kind}_properties" for kind in (*KINDS, "suggestion")), "suggested_types")
@@ -129,7 +129,7 @@ class Ownership:
         if isinstance(known, str) and known.endswith(ending):
             return known
         if not self._format_1 and any(map(self.record.names, KINDS)):  # The field was damaged.
-            for name in catalog.names_in_use(self.scanner, "propertyKeys"):
+            for name in names_in_use(self.scanner, "propertyKeys"):
                 searches = (
                     MarkedEntities(self.scanner, self.writer, k, name).search() for k in KINDS
                 )
@@ -140,7 +140,7 @@ class Ownership:
     def _foreign(self, kind: str, names: Sequence[str]) -> ForeignValues:
         """The selection's values under these names that the job did not write."""
         foreign = ForeignValues(kind)
-        if names and set(names) & set(catalog.names_in_use(self.scanner, "propertyKeys")):
+        if names and set(names) & set(names_in_use(self.scanner, "propertyKeys")):
             for held in self.marked[kind].look_up(self._selected(kind, names), names):
                 for name in names:
                     foreign.add(name, held.ids[held.foreign(name)])

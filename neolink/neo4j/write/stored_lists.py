@@ -10,13 +10,13 @@ from neolink.graph.links import pair_ids
 from neolink.neo4j.errors import ConflictError
 from neolink.neo4j.quoting import any_of, quote
 from neolink.neo4j.read.bulk_scan import Scanner, joined
-from neolink.neo4j.read.catalog import names_in_use
 from neolink.neo4j.read.node_reader import Nodes
+from neolink.neo4j.read.selection_checks import names_in_use
 from neolink.neo4j.value_conversion import differs, stored
+from neolink.neo4j.write.batch_writer import EACH_ROW, Change
 from neolink.neo4j.write.checked_tables import Located
 from neolink.neo4j.write.ownership import Ownership
 from neolink.neo4j.write.stored_values import assignments, value_columns, value_parameters
-from neolink.neo4j.write.writer import EACH_ROW, Change
 
 _ROWS_COMPARED_AT_ONCE = 200_000
 _OURS = "r.job = $neolink_job"

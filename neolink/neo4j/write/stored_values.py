@@ -9,16 +9,16 @@ import pandas as pd
 from neolink.graph.id_sets import as_ids, joined_ids
 from neolink.graph.links import pair_ids
 from neolink.neo4j.quoting import any_of, quote
-from neolink.neo4j.read import catalog
 from neolink.neo4j.read.bulk_scan import Chunk
 from neolink.neo4j.read.link_reader import relationships
 from neolink.neo4j.read.node_reader import Nodes
+from neolink.neo4j.selection import arrow
 from neolink.neo4j.value_conversion import differs, parameter
+from neolink.neo4j.write.batch_writer import EACH_ROW, Change
 from neolink.neo4j.write.checked_tables import Located
 from neolink.neo4j.write.marked_values import ForeignValues
-from neolink.neo4j.write.marks import Marks, StoredValues, name_tag
 from neolink.neo4j.write.ownership import Ownership
-from neolink.neo4j.write.writer import EACH_ROW, Change
+from neolink.neo4j.write.ownership_marks import Marks, StoredValues, name_tag
 
 
 class Found(NamedTuple):
@@ -110,7 +110,7 @@ def write_relationship_values(
 
     selection = nodes.selection
     match = (
-        f"MATCH (a)-[n]{catalog.arrow(selection)}(b) WHERE id(n) = $n[i] WITH a, n, b, i SKIP 0 "
+        f"MATCH (a)-[n]{arrow(selection)}(b) WHERE id(n) = $n[i] WITH a, n, b, i SKIP 0 "
         f"WHERE n:{any_of(selection.rel)} AND {nodes.guard('a')} AND {nodes.guard('b')}"
     )
     _write(owner, "relationship", table, found(), match, identify)

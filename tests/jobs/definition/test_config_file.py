@@ -4,7 +4,7 @@ import pytest
 
 from neolink.errors import InputError
 from neolink.jobs.definition.config_file import read_config
-from neolink.jobs.definition.options import OPTIONS, Definition
+from neolink.jobs.definition.job_options import OPTIONS, Definition
 
 HOME = '[jobs.home]\nlabel = "Person"\nrel = "KNOWS"\n'
 

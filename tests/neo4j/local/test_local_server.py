@@ -15,7 +15,7 @@ import pytest
 
 from neolink.errors import InputError
 from neolink.neo4j.local import DEFAULT_VERSION, VERSIONS, LocalServer, LocalServerError
-from neolink.neo4j.local.launch import release_settings
+from neolink.neo4j.local.launch_commands import release_settings
 from neolink.neo4j.local.server_process import cause_in, choose_port, end
 from tests.conftest import posix_only
 

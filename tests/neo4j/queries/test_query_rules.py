@@ -8,7 +8,7 @@ import pytest
 
 import neolink as nl
 from neolink.errors import InputError
-from neolink.jobs.definition.options import Definition
+from neolink.jobs.definition.job_options import Definition
 from neolink.neo4j import queries
 from tests.cli.helpers import on_one_version
 from tests.neo4j.helpers import add, people

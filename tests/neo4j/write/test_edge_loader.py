@@ -7,7 +7,7 @@ import pytest
 
 import neolink as nl
 from neolink.errors import InputError
-from neolink.neo4j.write.counts import Counts
+from neolink.neo4j.write.write_counts import Counts
 from tests.neo4j.helpers import add, held, no_schema, pairs_of, people, snapshot
 
 EDGES = pd.DataFrame(

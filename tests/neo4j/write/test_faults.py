@@ -29,9 +29,9 @@ import pytest
 import neolink as nl
 from neolink.neo4j.errors import BusyError, ReadOnlyError
 from neolink.neo4j.local import LocalServer
-from neolink.neo4j.write import writer
-from neolink.neo4j.write.counts import Counts
-from neolink.neo4j.write.lease import Lease
+from neolink.neo4j.write import batch_writer
+from neolink.neo4j.write.job_lease import Lease
+from neolink.neo4j.write.write_counts import Counts
 from tests.conftest import HEAP, posix_only, versions_to_test
 from tests.neo4j import client
 from tests.neo4j.helpers import lists, people, wait_until_blocked
@@ -284,7 +284,7 @@ def test_a_deadlock_with_the_application_is_survived(direct):
 
 
 def test_batches_shrink_to_fit_the_servers_memory(direct, monkeypatch):
-    monkeypatch.setattr(writer, "BATCH_ROWS", 50_000)
+    monkeypatch.setattr(batch_writer, "BATCH_ROWS", 50_000)
     leaves = np.arange(1, 40_001)
     db = nl.Neo4j(direct, label="Star", rel="RAY", key="id")
     assert db.load(pd.DataFrame({"source": 0, "target": leaves})).relationships_added == len(leaves)

@@ -12,9 +12,9 @@ from neolink.neo4j.errors import (
     RefusedError,
     ShrunkError,
 )
-from neolink.neo4j.write import lease
-from neolink.neo4j.write.counts import Counts
-from neolink.neo4j.write.marks import is_mark
+from neolink.neo4j.write import job_lease
+from neolink.neo4j.write.ownership_marks import is_mark
+from neolink.neo4j.write.write_counts import Counts
 from tests.neo4j.helpers import add, held, lists, no_schema, people, snapshot, suggested, values
 
 
@@ -190,7 +190,7 @@ def test_of_runs_that_start_together_one_wins(driver, cypher):
 
 
 def test_the_lease_is_renewed_while_python_computes(driver, cypher, monkeypatch):
-    monkeypatch.setattr(lease, "LEASE_SECONDS", 1.0)
+    monkeypatch.setattr(job_lease, "LEASE_SECONDS", 1.0)
     add(cypher)
     with people(driver).job():
         until = time.monotonic() + 1.5

@@ -13,9 +13,9 @@ import pytest
 
 from neolink.errors import InputError
 from neolink.neo4j.errors import ConflictError, WriteInterrupted
-from neolink.neo4j.write import writer
-from neolink.neo4j.write.counts import Counts
-from neolink.neo4j.write.marks import Marks, is_mark, mark_name
+from neolink.neo4j.write import batch_writer
+from neolink.neo4j.write.ownership_marks import Marks, is_mark, mark_name
+from neolink.neo4j.write.write_counts import Counts
 from tests.neo4j.helpers import (
     FRIENDS,
     add,
@@ -276,7 +276,7 @@ def test_a_format_1_job_leaves_what_it_cannot_be_sure_of(driver, cypher):
 
 def test_an_interrupted_takeover_is_finished_by_the_next_run(driver, cypher, monkeypatch):
     write_as_format_1(cypher)
-    commit, commits = writer.Writer.commit, count()
+    commit, commits = batch_writer.Writer.commit, count()
 
     def interrupted(self, work):
         if next(commits) == 3:
@@ -284,8 +284,8 @@ def test_an_interrupted_takeover_is_finished_by_the_next_run(driver, cypher, mon
         return commit(self, work)
 
     with monkeypatch.context() as patch, pytest.raises(WriteInterrupted):
-        patch.setattr(writer, "BATCH_ROWS", 1)
-        patch.setattr(writer.Writer, "commit", interrupted)
+        patch.setattr(batch_writer, "BATCH_ROWS", 1)
+        patch.setattr(batch_writer.Writer, "commit", interrupted)
         people(driver, job="Person-KNOWS").clean()
     assert 0 < len(held(cypher, MARK)) < 5
     counts = people(driver, **TEAM).clean()

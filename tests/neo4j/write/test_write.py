@@ -8,9 +8,9 @@ import pytest
 import neolink as nl
 from neolink.errors import InputError
 from neolink.neo4j.errors import PartialWriteError, WriteInterrupted
-from neolink.neo4j.write import writer
-from neolink.neo4j.write.counts import Counts
-from neolink.neo4j.write.marks import mark_name
+from neolink.neo4j.write import batch_writer
+from neolink.neo4j.write.ownership_marks import mark_name
+from neolink.neo4j.write.write_counts import Counts
 from tests.neo4j.helpers import (
     FRIENDS,
     add,
@@ -216,7 +216,7 @@ def test_batches_are_written_while_the_next_is_computed(driver, cypher):
 
 
 def test_a_failed_third_batch_says_what_was_committed(driver, cypher, monkeypatch):
-    monkeypatch.setattr(writer, "BATCH_ROWS", 1)
+    monkeypatch.setattr(batch_writer, "BATCH_ROWS", 1)
     add(cypher)
     cypher("CREATE CONSTRAINT one FOR ()-[s:SUGGESTED]-() REQUIRE s.score IS UNIQUE")
     table = lists(("a", "c", 0.9), ("b", "d", 0.8), ("c", "e", 0.7), ("c", "a", 0.9))

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from neolink.errors import import_extra
-from neolink.neo4j.local.home import LocalServerError
+from neolink.neo4j.local.server_folder import LocalServerError
 from neolink.runtime.progress import bar
 
 _THREADS = 8

@@ -9,7 +9,7 @@ import neo4j
 import numpy as np
 
 from neolink.errors import InputError, NeolinkError
-from neolink.jobs.definition.options import JOB_LABEL
+from neolink.jobs.definition.job_options import JOB_LABEL
 from neolink.neo4j.connection import Connection
 from neolink.neo4j.errors import (
     ConnectError,
@@ -19,8 +19,8 @@ from neolink.neo4j.errors import (
     ServerMemoryError,
     WriteInterrupted,
 )
-from neolink.neo4j.write.counts import WriteCounts
-from neolink.neo4j.write.lease import Lease
+from neolink.neo4j.write.job_lease import Lease
+from neolink.neo4j.write.write_counts import WriteCounts
 
 T = TypeVar("T")
 # Larger batches are hardly faster, and make the application wait for their locks.

@@ -3,7 +3,7 @@ from datetime import UTC, datetime
 import pytest
 
 from neolink.errors import InputError
-from neolink.jobs.definition.options import Definition
+from neolink.jobs.definition.job_options import Definition
 from neolink.neo4j.job_node import identity
 from neolink.neo4j.parameters import from_plain, to_plain
 

@@ -10,8 +10,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from neolink.neo4j.local import VERSIONS, LocalServerError, jars
-from neolink.neo4j.local.jars import Jar, fetch, jars_of
+from neolink.neo4j.local import VERSIONS, LocalServerError, jar_download
+from neolink.neo4j.local.jar_download import Jar, fetch, jars_of
 
 CONTENT = {"a-1.jar": b"a" * 50_000, "b-2-linux.jar": b"b" * 70_000}
 JARS = [
@@ -54,7 +54,7 @@ def repository(monkeypatch):
         threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
         monkeypatch.setenv("NEOLINK_MAVEN_URL", f"http://me:secret@127.0.0.1:{server.server_port}")
         monkeypatch.setenv("no_proxy", "127.0.0.1")
-        monkeypatch.setattr(jars, "_RETRY_PAUSE", 0)
+        monkeypatch.setattr(jar_download, "_RETRY_PAUSE", 0)
         yield server
         server.resume.set()
         server.shutdown()

@@ -9,7 +9,7 @@ from typing import TypeVar
 import neo4j
 
 from neolink.errors import NeolinkError
-from neolink.jobs.definition.options import JOB_LABEL
+from neolink.jobs.definition.job_options import JOB_LABEL
 from neolink.neo4j.connection import Connection
 from neolink.neo4j.errors import BusyError, ReadOnlyError
 from neolink.neo4j.job_node import FORMAT

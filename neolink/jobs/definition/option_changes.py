@@ -5,8 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from neolink.errors import InputError
-from neolink.jobs.definition.option_kinds import Role
-from neolink.jobs.definition.options import (
+from neolink.jobs.definition.job_options import (
     CONDITIONS,
     DEFAULTS,
     OPTIONS,
@@ -14,9 +13,11 @@ from neolink.jobs.definition.options import (
     Definition,
     with_role,
 )
+from neolink.jobs.definition.option_kinds import Role
 
 _NARROWING = ("source_where", "target_where")
-_ADDING_UP = ("exclude", "params", *_NARROWING)
+_BAN_LISTS = [name for name in with_role(Role.RULE) if OPTIONS[name].kind.several]
+_ADDING_UP = (*_BAN_LISTS, "params", *_NARROWING)
 # Giving the first sets these aside: a threshold, for one, belongs to its way of ranking.
 _SETS_ASIDE = {
     **dict.fromkeys(RANKINGS, (*RANKINGS, "min_score")),
@@ -47,7 +48,7 @@ def conflicts(job: Definition, given: Mapping[str, Any], settled: bool = True) -
 
 def _is_free(job: Definition, name: str, settled: bool) -> bool:
     role = OPTIONS[name].role
-    if role is Role.STAGE or name in ("job", "exclude"):
+    if role is Role.STAGE or name in ("job", *_BAN_LISTS):
         return True
     if name == "directed" and job.target_label:  # It has no effect there.
         return True
@@ -74,7 +75,7 @@ def added(held: Mapping[str, Any], given: Mapping[str, Any]) -> dict[str, Any]:
     """Both sets of options. Where both have a rule that can add up, it does."""
     options = {**held, **given}
     for name in held.keys() & given.keys() & set(_ADDING_UP):
-        if name == "exclude":
+        if name in _BAN_LISTS:
             options[name] = tuple(sorted({*held[name], *given[name]}))
         elif name == "params":
             options[name] = {**held[name], **given[name]}
@@ -103,7 +104,7 @@ def lost_rules(old: Definition, new: Definition) -> list[str]:
             )
             changed = [p for p in before if f"${p}" in used and after.get(p) != before[p]]
             lost += [change(f"params.{p}", before[p], after.get(p)) for p in changed]
-        elif before and (set(before) - set(after) if name == "exclude" else before != after):
+        elif before and (set(before) - set(after) if name in _BAN_LISTS else before != after):
             lost.append(change(name, before, after))
     return lost
 

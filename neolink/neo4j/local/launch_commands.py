@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from neolink.errors import InputError
-from neolink.neo4j.local.home import Home
+from neolink.neo4j.local.server_folder import Home
 
 HOST = "127.0.0.1"
 
