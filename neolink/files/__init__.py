@@ -4,7 +4,7 @@ from neolink.files.edge_file import EdgeFile, read_edges, read_tables
 from neolink.files.input_file import FileWarning
 from neolink.files.key_columns import parse_keys
 from neolink.files.pair_file import read_pairs
-from neolink.files.write import Written, check_output, write_table
+from neolink.files.table_writer import Written, check_output, write_table
 
 __all__ = [
     "EdgeFile",

@@ -6,7 +6,7 @@ from contextlib import contextmanager, nullcontext
 
 import pandas as pd
 
-from neolink.files.write import check_output, table_writer
+from neolink.files.table_writer import check_output, table_writer
 from neolink.jobs.graph_source import GraphSource
 from neolink.jobs.run_summary import Saved, Summary
 from neolink.runtime.atomic_files import FilePath, check_distinct
