@@ -1,7 +1,6 @@
 """Hiding links. A split holds a whole new graph, so code that learns cannot reach the future."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -19,18 +18,6 @@ class Split:
     hidden: Adjacency
     description: str
     include_linked: bool
-
-    @classmethod
-    def of(
-        cls, visible: Graph, later: Sequence[np.ndarray], description: str, include_linked: bool
-    ) -> "Split":
-        """`later` holds the sources and the targets of the links to look for."""
-        source, target = later
-        if not visible.directed:
-            source, target = np.concatenate([source, target]), np.concatenate([target, source])
-        wanted = may_suggest(visible, source, target, include_linked)
-        hidden = Adjacency.from_pairs(source[wanted], target[wanted], visible.n_nodes)
-        return cls(visible, hidden, description, include_linked)
 
     def hidden_pairs(self) -> tuple[np.ndarray, np.ndarray]:
         nodes = np.arange(self.visible.n_nodes, dtype=np.int32)
@@ -69,6 +56,17 @@ def hide_after(
     return hide_events(graph, earlier, ~earlier & (time <= until), description, include_linked)
 
 
+def hide_given(
+    graph: Graph, source: np.ndarray, target: np.ndarray, *, include_linked: bool = False
+) -> Split:
+    """Show the whole graph, and look for the given later links."""
+    if not graph.directed:
+        source, target = np.concatenate([source, target]), np.concatenate([target, source])
+    wanted = may_suggest(graph, source, target, include_linked)
+    hidden = Adjacency.from_pairs(source[wanted], target[wanted], graph.n_nodes)
+    return Split(graph, hidden, "the later links given", include_linked)
+
+
 def hide_events(
     graph: Graph, shown: np.ndarray, hidden: np.ndarray, description: str, include_linked: bool
 ) -> Split:
@@ -76,7 +74,8 @@ def hide_events(
     events = graph.links.events
     visible = graph.with_links(graph.links.keep(shown))
     later = events.source[hidden], events.target[hidden]
-    return Split.of(visible, later, description, include_linked)
+    split = hide_given(visible, *later, include_linked=include_linked)
+    return replace(split, description=description)
 
 
 def time_cut(graph: Graph, newest_fraction: float) -> float:

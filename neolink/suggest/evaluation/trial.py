@@ -12,7 +12,13 @@ from neolink.graph import Graph, edge_values
 from neolink.graph.keys import Pairs
 from neolink.graph.link_lookup import are_linked
 from neolink.graph.links import Adjacency
-from neolink.suggest.evaluation.splits import Split, hide_after, hide_at_random, time_cut
+from neolink.suggest.evaluation.splits import (
+    Split,
+    hide_after,
+    hide_at_random,
+    hide_given,
+    time_cut,
+)
 
 NEWEST_FRACTION = 0.15
 RANDOM_FRACTION = 0.1
@@ -66,7 +72,7 @@ def _given(
     source, target = graph.keys.find_pairs(pairs)
     if len(pairs) and not len(source):
         graph.keys.pair_rows(pairs)  # Its error shows a key of each, which may differ in type.
-    split = Split.of(graph, (source, target), "the later links given", include_linked)
+    split = hide_given(graph, source, target, include_linked=include_linked)
     kept = are_linked(source, target, split.hidden)
     if not graph.directed:
         kept |= are_linked(target, source, split.hidden)

@@ -11,7 +11,7 @@ from neolink.pairs.overlaps import overlaps
 from neolink.runtime.runner import Runner
 from neolink.suggest.recipe import Recipe
 
-ITEM_NEIGHBORS = "item neighbours"  # the hop from a node to those
+ITEM_NEIGHBORS = "item neighbours"  # the name of the hop from a node to its item neighbours
 
 _HALF_LIFE = 0.1  # as a share of all events
 _OPPOSITES = {"out": "in", "recent out": "recent in", "to tokens": "from tokens"}

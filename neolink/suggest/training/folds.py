@@ -58,8 +58,7 @@ def make_folds(
     return _at_random(graph, config, most, min(most_held_out, most // 2), rng)
 
 
-def gainers(split: Split) -> np.ndarray:
-    """The sources that have a hidden link."""
+def _with_hidden_links(split: Split) -> np.ndarray:
     return np.flatnonzero(split.hidden.degrees).astype(np.int32)
 
 
@@ -79,14 +78,14 @@ def _over_time(graph: Graph, config: Recipe, most: int, rng: np.random.Generator
     for cut, until in windows.items():
         split = hide_after(graph, cut, until, include_linked=config.include_linked)
         sources = _with_few_newcomers(split, config, 2 * _TRAINING_SOURCES // (count + 1), rng)
-        folds.append(Fold(split, sources, cut == newest, until <= newest, True))
+        folds.append(Fold(split, sources, cut == newest, until <= newest, over_time=True))
     return [fold for fold in folds if len(fold.sources) or fold.held_out]
 
 
 def _with_few_newcomers(
     split: Split, config: Recipe, count: int, rng: np.random.Generator
 ) -> np.ndarray:
-    sources = gainers(split)
+    sources = _with_hidden_links(split)
     new = split.visible.links.both.degrees[sources] == 0
     known = sample(sources[~new], count, rng)
     share = 0.3 if config.attributes or config.context else 0.05
@@ -100,17 +99,17 @@ def _at_random(
     draw = rng.random(units.max(initial=-1) + 1)
     held: list[Fold] = []
     while len(held) < most_held_out and _size(held) < _HELD_OUT_SOURCES:
-        split = _hide(
-            graph, config, (draw // HOLDOUT_SHARE == len(held))[units], HOLDOUT_SHARE, rng
-        )
-        held.append(Fold(split, sample(gainers(split), _HELD_OUT_SOURCES, rng), True, False))
+        hidden = draw // HOLDOUT_SHARE == len(held)
+        split = _hide(graph, config, hidden[units], HOLDOUT_SHARE, rng)
+        sources = sample(_with_hidden_links(split), _HELD_OUT_SOURCES, rng)
+        held.append(Fold(split, sources, held_out=True, before_holdout=False))
     reserved = HOLDOUT_SHARE * len(held)
     others: list[Fold] = []
     while len(others) < most - len(held) and _size(others) < _TRAINING_SOURCES:
         hidden = (draw >= reserved) & (rng.random(len(draw)) < HIDDEN_SHARE / (1 - reserved))
         split = _hide(graph, config, hidden[units], HIDDEN_SHARE, rng)
-        sources = sample(gainers(split), _TRAINING_SOURCES - _size(others), rng)
-        others.append(Fold(split, sources, False, True))
+        sources = sample(_with_hidden_links(split), _TRAINING_SOURCES - _size(others), rng)
+        others.append(Fold(split, sources, held_out=False, before_holdout=True))
     return held + others
 
 
