@@ -23,7 +23,7 @@ def links_on_cycles(matrix: sp.csr_array) -> tuple[sp.csr_array, np.ndarray]:
     """The matrix of the links within strong components, and each node's component."""
     from scipy.sparse.csgraph import connected_components
 
-    # scipy would copy and sort a matrix that does not hold floats.
+    # scipy would copy a matrix that does not hold floats.
     pattern = sp.csr_array(
         (np.broadcast_to(1.0, matrix.nnz), matrix.indices, matrix.indptr), matrix.shape
     )

@@ -1,6 +1,6 @@
 """Short vectors that kernels hold in registers, with one search in each lane.
 
-A vector is one row of a table from `bit_rows` or `float_rows`, or as long a part of a flat array.
+A vector is one row of a table from `bit_rows` or `float_rows`.
 The operations are plain LLVM, which maps them to whatever the processor has, with the same results
 everywhere. They work only inside kernels, which are declared with `kernel_using(simd)`.
 """
@@ -111,15 +111,10 @@ def _minimum(builder: Any, left: Any, right: Any) -> Any:
     return builder.select(builder.fcmp_ordered("<", left, right), left, right)
 
 
-def _maximum(builder: Any, left: Any, right: Any) -> Any:
-    return builder.select(builder.fcmp_ordered(">", left, right), left, right)
-
-
 add = _lane_by_lane(lambda builder, left, right: builder.fadd(left, right))
 multiply = _lane_by_lane(lambda builder, left, right: builder.fmul(left, right))
 divide = _lane_by_lane(lambda builder, left, right: builder.fdiv(left, right))
 minimum = _lane_by_lane(_minimum)
-maximum = _lane_by_lane(_maximum)
 union = _lane_by_lane(lambda builder, left, right: builder.or_(left, right))
 without = _lane_by_lane(lambda builder, left, right: builder.and_(left, builder.not_(right)))
 
@@ -158,22 +153,6 @@ def below(_: Any, left: Any, right: Any) -> Any:
         return builder.zext(bits, ir.IntType(64))
 
     return types.uint64(left, left), build
-
-
-@intrinsic
-def count_lanes(_: Any, lanes: Any) -> Any:
-    """The number of bits set in an integer from `below`."""
-    return types.int64(types.uint64), lambda _, builder, __, only: builder.ctpop(only[0])
-
-
-@intrinsic
-def first_lane(_: Any, lanes: Any) -> Any:
-    """The lowest bit set in an integer from `below`."""
-
-    def build(_: Any, builder: Any, __: Any, arguments: Any) -> Any:
-        return builder.cttz(arguments[0], cgutils.false_bit)
-
-    return types.int64(types.uint64), build
 
 
 @intrinsic
