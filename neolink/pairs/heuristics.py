@@ -27,8 +27,8 @@ from neolink.pairs.best_pairs import ScoredPairs, join
 from neolink.pairs.katz import check_katz_options, katz_walk, plan_katz
 from neolink.pairs.overlaps import OVERLAPS, neighbor_worth
 from neolink.pairs.pair_groups import split_nodes
-from neolink.pairs.popularity import Product, ProductRecommender, queues
-from neolink.pairs.walk_lists import WalkRecommender, nobody, walk_scores
+from neolink.pairs.popularity import Product, ProductFinder, queues
+from neolink.pairs.walk_lists import WalkFinder, nobody, walk_scores
 from neolink.pairs.walk_sums import UNBOUNDED, Walk, walk_work
 from neolink.runtime.runner import Runner
 
@@ -37,17 +37,18 @@ RANKINGS = (*HEURISTICS, "preferential_attachment")
 WALK_BUDGET = 1e10  # links followed, over all sources
 
 Scorer: TypeAlias = Walk | Product
-Lister: TypeAlias = WalkRecommender | ProductRecommender
+Lister: TypeAlias = WalkFinder | ProductFinder
 
 _LEAST_STEP_VISITS, _MOST_STEP_VISITS = 1_000, 50_000  # links followed in a bounded step
 _WORK_PER_PLACE = 100  # of a list, in links followed
 
 
 def lister(scorer: Scorer, rules: Rules, linked: Adjacency) -> Lister:
-    """What makes the lists of a score, under the rules and without `linked`."""
+    """What finds each source's best allowed targets by this score, apart from those `linked`."""
     if isinstance(scorer, Product):
-        return ProductRecommender(scorer, queues(scorer.end, rules), rules, linked)
-    return WalkRecommender(scorer, rules, linked)
+        return ProductFinder(scorer, queues(scorer.end, rules), rules, linked)
+    restricted = bool(rules.tenant.any() or not rules.targets.all())
+    return WalkFinder(scorer, rules, linked, restricted)
 
 
 def heuristic(links: Links, name: str, exact: bool | None = None) -> Scorer:

@@ -22,11 +22,11 @@ class Product(NamedTuple):
     end: np.ndarray
 
 
-class ProductRecommender(NamedTuple):
-    """A product with its `queues`, and the rules of its lists, which leave out `linked`."""
+class ProductFinder(NamedTuple):
+    """Finds the best allowed targets by a product, apart from those `linked`."""
 
     scorer: Product
-    queue: Adjacency
+    queue: Adjacency  # from `queues`
     rules: Rules
     linked: Adjacency
 

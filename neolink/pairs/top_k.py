@@ -17,7 +17,7 @@ def start_heap(targets: np.ndarray, scores: np.ndarray) -> None:
 
 @inlined
 def is_worse(node: int, score: float, rival: int, rival_score: float) -> bool:
-    return score < rival_score or (score == rival_score and node > rival)
+    return (score < rival_score) | ((score == rival_score) & (node > rival))
 
 
 @inlined

@@ -4,7 +4,7 @@ Only the nodes that a source reached are read and reset, so its cost does not fo
 size.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,23 +14,24 @@ from neolink.pairs import top_k, walk_sums
 from neolink.pairs.best_pairs import ScoredPairs
 from neolink.pairs.pair_groups import Groups, map_pairs
 from neolink.pairs.top_k import is_worse, replace_worst, sort_heap, start_heap
-from neolink.pairs.walk_sums import Scratch, Walk, final_score, sum_from, walk_work
+from neolink.pairs.walk_sums import Scratch, Walk, finish_scores, sum_from, walk_work
 from neolink.runtime import simd
 from neolink.runtime.kernels import inlined, kernel_using
 from neolink.runtime.runner import Runner
 
 
-class WalkRecommender(NamedTuple):
-    """A walk with the rules of its lists, which leave out `linked`."""
+class WalkFinder(NamedTuple):
+    """Finds the best allowed targets by a walk, apart from those `linked`."""
 
     scorer: Walk
     rules: Rules
     linked: Adjacency
+    restricted: bool  # whether `rules.targets` or the tenants bar anyone
 
     def lists(self, k: int, sources: np.ndarray, scratch: Scratch | None = None) -> ScoredPairs:
         """Each source's best `k` targets. Calls for a few sources each should share a `scratch`."""
         scratch = scratch or Scratch.of(len(self.scorer.start))
-        lengths, target, score = _best_targets(*self, k, sources, scratch)
+        lengths, target, score = _best_targets(self, k, sources, scratch)
         return np.repeat(sources, lengths), target, score
 
 
@@ -54,9 +55,11 @@ def _score_groups(walk: Walk, groups: Groups, sources: np.ndarray, scratch: Scra
     scores, done = np.empty(groups.indptr[sources[-1] + 1] - groups.indptr[sources[0]]), 0
     for source in sources:
         count = sum_from(walk, source, scratch)
-        for target in groups.others[groups.indptr[source] : groups.indptr[source + 1]]:
-            scores[done] = final_score(walk, source, target, scratch.total[target])
-            done += 1
+        targets = groups.others[groups.indptr[source] : groups.indptr[source + 1]]
+        for place, target in enumerate(targets):
+            scores[done + place] = scratch.total[target]
+        finish_scores(walk, source, targets, scores[done:])
+        done += len(targets)
         for node in scratch.reached[:count]:
             scratch.total[node] = 0
     return scores
@@ -64,9 +67,10 @@ def _score_groups(walk: Walk, groups: Groups, sources: np.ndarray, scratch: Scra
 
 @kernel_using(top_k, walk_sums, simd)
 def _best_targets(
-    walk: Walk, rules: Rules, linked: Adjacency, k: int, sources: np.ndarray, scratch: Scratch
+    finder: WalkFinder, k: int, sources: np.ndarray, scratch: Scratch
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The lists' lengths, then their targets and their scores end to end."""
+    walk, rules, linked, _ = finder
     lengths, filled = np.empty(len(sources), np.int64), 0
     targets, scores = np.empty(len(sources) * k, np.int32), np.empty(len(sources) * k)
     for row, source in enumerate(sources):
@@ -75,7 +79,7 @@ def _best_targets(
         _clear_row(linked, source, scratch.total)
         _clear_row(rules.banned, source, scratch.total)
         span = slice(filled, filled + k)
-        lengths[row] = _take_best(walk, rules, source, count, scratch, targets[span], scores[span])
+        lengths[row] = _take_best(finder, source, count, scratch, targets[span], scores[span])
         filled += lengths[row]
     return lengths, targets[:filled].copy(), scores[:filled].copy()
 
@@ -88,8 +92,7 @@ def _clear_row(barred: Adjacency, source: int, total: np.ndarray) -> None:
 
 @inlined
 def _take_best(
-    walk: Walk,
-    rules: Rules,
+    finder: WalkFinder,
     source: int,
     count: int,
     scratch: Scratch,
@@ -97,16 +100,21 @@ def _take_best(
     scores: np.ndarray,
 ) -> int:
     """Fill `targets` and `scores`, best first, and reset `total`. Returns the list's length."""
+    walk, rules, _, restricted = finder
     total, reached, gathered = scratch.total, scratch.reached, scratch.gathered
     for place in range(np.uint64(count)):  # A loop without branches overlaps its cache misses.
-        node: Any = np.uint32(reached[place])
-        gathered[place], total[node] = final_score(walk, source, node, total[node]), 0
+        node = np.uint32(reached[place])
+        gathered[place], total[node] = total[node], 0
+    finish_scores(walk, source, reached[:count], gathered)
     start_heap(targets, scores)
+    worst, worst_score = targets[0], scores[0]
     for place in range(np.uint64(count)):
         node, score = reached[place], gathered[place]
-        if is_worse(node, score, targets[0], scores[0]):
+        if score < worst_score or is_worse(node, score, worst, worst_score):  # The first is cheap.
             continue
-        if rules.targets[node] and rules.tenant[node] == rules.tenant[source]:
-            score = np.inf if np.isnan(score) else score  # Either way, a sum overflowed.
-            replace_worst(targets, scores, len(targets), node, score)
+        if restricted and not (rules.targets[node] and rules.tenant[node] == rules.tenant[source]):
+            continue
+        score = np.inf if np.isnan(score) else score  # Either way, a sum overflowed.
+        replace_worst(targets, scores, len(targets), node, score)
+        worst, worst_score = targets[0], scores[0]
     return sort_heap(targets, scores)

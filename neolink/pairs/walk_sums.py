@@ -42,7 +42,7 @@ class Scratch(NamedTuple):
     mass: np.ndarray  # by node: what arrives in this step
     frontiers: tuple[np.ndarray, np.ndarray]  # this step's nodes, and the next's
     shares: np.ndarray  # by place in the frontier: what leaves along each link
-    gathered: np.ndarray  # by place in `reached`: the final score
+    gathered: np.ndarray  # by place in `reached`: the score
     buckets: np.ndarray  # for `_prune`: the links that leave, by the size of their share
 
     @classmethod
@@ -68,7 +68,7 @@ def walk_work(walk: Walk) -> np.ndarray:
 def sum_from(walk: Walk, source: int, scratch: Scratch) -> int:
     """Sum the walks from `source` into `total`. Returns the number of nodes `reached`.
 
-    The caller passes a sum through `final_score`, and sets `total` back to 0.
+    The caller passes the sums through `finish_scores`, and sets `total` back to 0.
     """
     total, reached, mass, (frontier, following), shares, _, buckets = scratch
     frontier[0], shares[0] = source, walk.start[source]
@@ -95,13 +95,16 @@ def sum_from(walk: Walk, source: int, scratch: Scratch) -> int:
 
 
 @inlined
-def final_score(walk: Walk, source: int, target: int, total: float) -> float:
-    """A sum of walks, with the factors that depend on its target."""
+def finish_scores(walk: Walk, source: int, targets: np.ndarray, sums: np.ndarray) -> None:
+    """Turn sums of walks into scores, by the factors that depend on their targets."""
+    indptr = walk.adjacency.indptr
     if walk.over_union:
-        indptr = walk.adjacency.indptr
-        degrees = indptr[source + 1] - indptr[source] + indptr[target + 1] - indptr[target]
-        return total / max(degrees - total, 1.0)
-    return total * walk.end[target] if len(walk.end) else total
+        for place, target in enumerate(targets):
+            degrees = indptr[source + 1] - indptr[source] + indptr[target + 1] - indptr[target]
+            sums[place] /= max(degrees - sums[place], 1.0)
+    if len(walk.end):
+        for place, target in enumerate(targets):
+            sums[place] *= walk.end[target]
 
 
 @inlined

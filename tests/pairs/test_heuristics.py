@@ -51,7 +51,7 @@ def test_a_bounded_walk_keeps_most_of_the_best():
 @pytest.mark.parametrize("name", ["jaccard", "rooted_pagerank", "popularity"])
 def test_batches_that_share_scratch_get_the_lists_of_one_call(name):
     graph = nl.Graph.from_networkx(nx.barabasi_albert_graph(60, 2, seed=0))
-    recommender = lister(heuristic(graph.links, name), graph.rules, graph.links.out)
+    finder = lister(heuristic(graph.links, name), graph.rules, graph.links.out)
     sources, scratch = np.arange(60, dtype=np.int32), Scratch.of(60)
-    batches = join(recommender.lists(5, batch, scratch) for batch in np.split(sources, 6))
-    assert np.array_equal(batches, recommender.lists(5, sources))
+    batches = join(finder.lists(5, batch, scratch) for batch in np.split(sources, 6))
+    assert np.array_equal(batches, finder.lists(5, sources))
