@@ -11,8 +11,8 @@ from neolink.errors import InputError
 from neolink.pairs.heuristics import HEURISTICS
 from neolink.runtime.atomic_files import FilePath, replacing
 from neolink.suggest.features.pair_features import Features
+from neolink.suggest.model_file_formats import FORMAT, upgrade
 from neolink.suggest.neural_network import Network
-from neolink.suggest.old_model_formats import upgrade
 from neolink.suggest.ranker import Ranker
 from neolink.suggest.recipe import LONGEST_WALK, Recipe
 from neolink.suggest.scorers import EstimatorScorer, NetworkScorer, Scorer, UntrainedScorer
@@ -20,8 +20,6 @@ from neolink.suggest.training.calibration import Calibration
 from neolink.suggest.training.holdout_validation import Quality
 from neolink.suggest.training.model_fitting import FittedModel
 from neolink.suggest.training.unlisted_pairs import UnlistedModel
-
-FORMAT = 3
 
 _ROLES = ("screen", "scorer", "unlisted")
 _KINDS = ("undirected", "directed", "user-item")

@@ -8,6 +8,7 @@ import pytest
 from sklearn.linear_model import LogisticRegression
 
 import neolink as nl
+from neolink.suggest.model_file_formats import FORMAT
 from tests.suggest.graphs import frame, social
 
 
@@ -144,7 +145,7 @@ def test_a_header_with_wrong_contents_is_refused(part, name, value, saved, tmp_p
 
 
 def test_a_newer_format_asks_for_an_upgrade(saved, tmp_path):
-    header = np.frombuffer(json.dumps({"format": 4}).encode(), np.uint8)
+    header = np.frombuffer(json.dumps({"format": FORMAT + 1}).encode(), np.uint8)
     with pytest.raises(nl.NeolinkError, match="Upgrade"):
         nl.LinkPredictor.load(rewritten(saved, tmp_path, neolink=header))
 

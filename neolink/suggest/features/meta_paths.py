@@ -22,7 +22,8 @@ _OPPOSITES |= {back: forth for forth, back in _OPPOSITES.items()}
 class MetaPath:
     """Two hops lead from a source to its peers, and a third to what the peers link to.
 
-    Each meta-path yields candidates, and a family of features that bear its name.
+    Each meta-path yields candidates, and a family of features that bear its name. New
+    candidates would shift a saved model's scores, so a new path depends on a field of the config.
     """
 
     name: str

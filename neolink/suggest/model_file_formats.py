@@ -1,9 +1,11 @@
-"""What model files of earlier formats lack or name otherwise."""
+"""Today's format of model files, and what the earlier ones lack or name otherwise."""
 
 import re
 from typing import Any
 
 import numpy as np
+
+FORMAT = 3
 
 _CONFIG_OF_FORMAT_1 = {"by_tenant": True, "lifted": False}
 _CONFIG_FIELDS = {
