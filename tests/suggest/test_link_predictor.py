@@ -1,6 +1,5 @@
 import itertools
 import pickle
-import threading
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
@@ -18,7 +17,6 @@ from threadpoolctl import threadpool_info, threadpool_limits
 
 import neolink as nl
 from neolink.errors import InputError
-from neolink.suggest.training import holdout_validation, model_fitting
 from tests.suggest.graphs import frame, graph_of, pairs_of, recall, social
 
 
@@ -194,27 +192,6 @@ def test_load_order_and_threads_change_nothing(graph, model):
     other = nl.Graph.from_edges(shuffled, source="target", target="source")
     table = nl.LinkPredictor(n_jobs=1).fit(other).suggest(other)
     pd.testing.assert_frame_equal(table, model.suggest(graph), check_exact=True)
-
-
-@pytest.mark.parametrize("n_jobs", [1, 2])
-def test_a_fit_keeps_to_its_threads(n_jobs, monkeypatch):
-    others = set(threading.enumerate())
-    seen = {}
-
-    def watch(module, name):
-        def watched(*arguments):
-            seen[name] = max(seen.get(name, 0), len(set(threading.enumerate()) - others))
-            return function(*arguments)
-
-        function = getattr(module, name)
-        monkeypatch.setattr(module, name, watched)
-
-    watch(model_fitting, "fit_scorer")
-    watch(holdout_validation, "validate")
-    nl.LinkPredictor(n_jobs=n_jobs).fit(nl.Graph.from_edges(social(100)))
-    # The caller's thread works alone, or waits for the pool. No pool outlasts the training.
-    assert seen["fit_scorer"] <= (0 if n_jobs == 1 else n_jobs)
-    assert seen["validate"] == 0
 
 
 def test_the_missing_pairs_of_two_cliques_outrank_every_cross_pair():

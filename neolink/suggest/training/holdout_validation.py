@@ -13,11 +13,13 @@ from neolink.graph.link_lookup import are_linked
 from neolink.graph.links import Adjacency
 from neolink.pairs import heuristics
 from neolink.pairs.best_pairs import ScoredPairs, join, ranks
+from neolink.pairs.heuristics import HEURISTICS
 from neolink.runtime.runner import Runner
 from neolink.suggest.evaluation.ranking_metrics import list_metrics
 from neolink.suggest.features.candidate_retrieval import source_chunks, walk_batches
 from neolink.suggest.features.prepared_graph import PreparedGraph
 from neolink.suggest.ranker import Ranker, bounded_heuristic
+from neolink.suggest.scorers import UntrainedScorer
 from neolink.suggest.training.calibration import HEAD, Outcomes, calibrate
 from neolink.suggest.training.folds import Fold, sample
 
@@ -65,7 +67,7 @@ class Quality:
         )
 
 
-class Holdout(NamedTuple):
+class _Holdout(NamedTuple):
     """A held-out fold, and the sources whose lists are made."""
 
     fold: Fold
@@ -75,56 +77,28 @@ class Holdout(NamedTuple):
     weight: np.ndarray  # for each node, how many nodes it stands for
 
 
-def holdouts(folds: list[tuple[Fold, PreparedGraph]], rng: np.random.Generator) -> list[Holdout]:
-    """Sources with nothing to find calibrate too, since all of their suggestions are wrong."""
-    found = []
-    for fold, prepared in folds:
-        graph, has_hidden = fold.split.visible, fold.split.hidden.degrees > 0
-        judged = sample(_linked_sources(fold), _JUDGED_SOURCES // len(folds), rng)
-        others = np.flatnonzero(graph.rules.sources & ~has_hidden)
-        sources = np.union1d(fold.sources, sample(others, _SOURCES_WITHOUT_HITS // len(folds), rng))
-        stratum = 2 * has_hidden + (graph.links.both.degrees > 0)
-        everyone = np.bincount(stratum[graph.rules.sources], minlength=4)
-        weight = everyone / np.maximum(np.bincount(stratum[sources], minlength=4), 1)
-        found.append(Holdout(fold, prepared, judged, sources, weight[stratum]))
-    return found
-
-
-def heuristic_ndcg(held: list[Holdout], name: str) -> np.ndarray:
-    """The NDCG of each judged source."""
-    lists = []
-    for each in held:
-        scorer = heuristics.heuristic(each.fold.split.visible.links, name, exact=False)
-        lists.append(bounded_heuristic(each.prepared, scorer).lists(K, each.judged))
-    return _ndcg(held, lists)
-
-
 def validate(
-    ranker: Ranker, held: list[Holdout], baselines: dict[str, np.ndarray], runner: Runner
+    ranker: Ranker,
+    folds: list[tuple[Fold, PreparedGraph]],
+    rng: np.random.Generator,
+    runner: Runner,
 ) -> tuple[Ranker, Quality]:
-    """The ranker calibrated, and set to follow a heuristic that beats it.
-
-    `baselines` holds each `heuristic_ndcg`, or nothing if the ranker has learned nothing.
-    """
+    """The ranker calibrated, and set to follow a heuristic that beats it."""
+    held = [_holdout(fold, prepared, len(folds), rng) for fold, prepared in folds]
     quality = Quality(held[0].fold.split.description, sum(len(each.judged) for each in held))
     whole = [each._replace(judged=_linked_sources(each.fold)) for each in held]
-
-    def on_all_sources(names: Sequence[str]) -> dict[str, np.ndarray]:
-        ndcgs = runner.without_cluster().map(heuristic_ndcg, (whole,), names, "Validating")
-        return dict(zip(names, ndcgs, strict=True))
-
     lists: list[ScoredPairs] = []
-    if quality.lists and baselines:
+    if quality.lists and not isinstance(ranker.scorer, UntrainedScorer):
         lists = [_lists(ranker, each, runner) for each in held]
-        quality = _compare(quality, _ndcg(held, lists), baselines)
+        quality = _compare(quality, _ndcg(held, lists), _baselines(held, HEURISTICS, runner))
         ours = _ndcg(whole, lists)
         if max(quality.model or 0, quality.heuristic_ndcg or 0) < _RARE_HITS:
-            quality = _compare_rare(quality, ours, on_all_sources(heuristics.HEURISTICS))
+            quality = _compare_rare(quality, ours, _baselines(whole, HEURISTICS, runner))
         elif quality.ranked_by != MODEL and len(ours) > quality.lists:
             # One of eight often leads a small sample by luck, so it must lead on all sources too.
-            quality = _compare(quality, ours, on_all_sources([quality.ranked_by]))
+            quality = _compare(quality, ours, _baselines(whole, [quality.ranked_by], runner))
     elif quality.lists >= _ENOUGH_LISTS:
-        quality = _compare_rare(quality, None, on_all_sources(heuristics.HEURISTICS))
+        quality = _compare_rare(quality, None, _baselines(whole, HEURISTICS, runner))
     if quality.ranked_by != MODEL:
         ranker = replace(ranker, heuristic=quality.ranked_by)
         lists = [_lists(ranker, each, runner) for each in held]
@@ -132,6 +106,32 @@ def validate(
     if filled and (fitted := calibrate(Outcomes(*join(filled)[2:]), not held[0].fold.over_time)):
         return replace(ranker, calibration=fitted), replace(quality, calibrated=True)
     return ranker, quality
+
+
+def _holdout(fold: Fold, prepared: PreparedGraph, folds: int, rng: np.random.Generator) -> _Holdout:
+    """Sources with nothing to find calibrate too, since all of their suggestions are wrong."""
+    graph, has_hidden = fold.split.visible, fold.split.hidden.degrees > 0
+    judged = sample(_linked_sources(fold), _JUDGED_SOURCES // folds, rng)
+    others = np.flatnonzero(graph.rules.sources & ~has_hidden)
+    sources = np.union1d(fold.sources, sample(others, _SOURCES_WITHOUT_HITS // folds, rng))
+    stratum = 2 * has_hidden + (graph.links.both.degrees > 0)
+    everyone = np.bincount(stratum[graph.rules.sources], minlength=4)
+    weight = everyone / np.maximum(np.bincount(stratum[sources], minlength=4), 1)
+    return _Holdout(fold, prepared, judged, sources, weight[stratum])
+
+
+def _baselines(held: list[_Holdout], names: Sequence[str], runner: Runner) -> dict[str, np.ndarray]:
+    """For each heuristic, the NDCG of each judged source."""
+    ndcgs = runner.without_cluster().map(_heuristic_ndcg, (held,), names, "Validating")
+    return dict(zip(names, ndcgs, strict=True))
+
+
+def _heuristic_ndcg(held: list[_Holdout], name: str) -> np.ndarray:
+    lists = []
+    for each in held:
+        scorer = heuristics.heuristic(each.fold.split.visible.links, name, exact=False)
+        lists.append(bounded_heuristic(each.prepared, scorer).lists(K, each.judged))
+    return _ndcg(held, lists)
 
 
 def _compare(quality: Quality, ours: np.ndarray, baselines: dict[str, np.ndarray]) -> Quality:
@@ -160,7 +160,7 @@ def _leads(ours: np.ndarray, theirs: np.ndarray, standard_errors: float) -> bool
     return bool(lead.mean() > standard_errors * lead.std() / np.sqrt(len(lead)))
 
 
-def _ndcg(held: list[Holdout], lists: list[ScoredPairs]) -> np.ndarray:
+def _ndcg(held: list[_Holdout], lists: list[ScoredPairs]) -> np.ndarray:
     by_fold = [
         list_metrics(rows[0], rows[1], each.fold.split.hidden, each.judged, K)["ndcg"]
         for each, rows in zip(held, lists, strict=True)
@@ -173,7 +173,7 @@ def _linked_sources(fold: Fold) -> np.ndarray:
     return fold.sources[fold.split.visible.links.both.degrees[fold.sources] > 0]
 
 
-def _lists(ranker: Ranker, holdout: Holdout, runner: Runner) -> ScoredPairs:
+def _lists(ranker: Ranker, holdout: _Holdout, runner: Runner) -> ScoredPairs:
     """Source, target and the columns of `Outcomes`, for each shortlist, best first."""
     split, prepared = holdout.fold.split, holdout.prepared
     chunks = source_chunks(holdout.sources, 2 * prepared.config.shortlist_size)

@@ -1,26 +1,25 @@
 """Fitting the model: make folds, train the screen and then the scorer, validate and calibrate."""
 
+from contextlib import closing
 from dataclasses import replace
-from functools import partial
-from operator import call
 from typing import NamedTuple
 
 import numpy as np
 
 from neolink.graph.links import Adjacency
-from neolink.pairs.heuristics import HEURISTICS
 from neolink.runtime.runner import Runner
 from neolink.suggest.features.candidate_retrieval import source_chunks, walk_batches
 from neolink.suggest.features.prepared_graph import PreparedGraph
 from neolink.suggest.neural_network import Examples, Hyperparameters
 from neolink.suggest.ranker import Ranker
 from neolink.suggest.recipe import Recipe
-from neolink.suggest.scorers import Scorer, UntrainedScorer
+from neolink.suggest.scorers import Scorer
 from neolink.suggest.shortlists import candidate_pool, shortlist
-from neolink.suggest.training import holdout_validation
 from neolink.suggest.training.calibration import Calibration
 from neolink.suggest.training.feature_importance import importances
 from neolink.suggest.training.folds import Fold, make_folds
+from neolink.suggest.training.holdout_validation import Quality, validate
+from neolink.suggest.training.shared_threads import SharedThreads
 from neolink.suggest.training.training_examples import can_learn_from, fit_scorer, labelled
 from neolink.suggest.training.training_task import TrainingTask
 
@@ -35,14 +34,14 @@ _DATED_SCORER = _SCORER._replace(penalty=200, epochs=8, least_steps=1500, hidden
 class FittedModel(NamedTuple):
     config: Recipe
     ranker: Ranker
-    quality: holdout_validation.Quality
+    quality: Quality
     importances: dict[str, float]
     seed: int
 
 
 def fit_model(task: TrainingTask, runner: Runner) -> FittedModel:
     """The scorer is trained twice: briefly without the held-out links, to be validated on them,
-    and for good on all the folds."""
+    and for good on all the folds. A scorer that cannot be validated is left untrained."""
     rng = np.random.default_rng(task.seed)
     folds = make_folds(task.graph, task.config, rng)
     prepared = [(fold, task.prepare(fold.split, runner)) for fold in folds]
@@ -52,25 +51,25 @@ def fit_model(task: TrainingTask, runner: Runner) -> FittedModel:
     for fold, graph in prepared:
         examples += (parts := _examples(fold, graph, screen, 1, runner))
         earlier += parts if fold.before_holdout else []
-    holdouts = holdout_validation.holdouts([each for each in prepared if each[0].held_out], rng)
 
-    scorer: Scorer = UntrainedScorer()
-    tested, baselines = scorer, {}
-    if can_learn_from(earlier):
-        full = _DATED_SCORER if folds[0].over_time else _SCORER
-        brief = full._replace(epochs=full.epochs / 2, least_steps=full.least_steps // 2)
-        # The heuristics need no model, so they fill the threads that the longest job leaves idle.
-        jobs = [
-            partial(fit_scorer, examples, task.estimator, full, task.seed),
-            partial(fit_scorer, earlier, task.estimator, brief, task.seed),
-            *(partial(holdout_validation.heuristic_ndcg, holdouts, name) for name in HEURISTICS),
-        ]
-        scorer, tested, *ndcgs = runner.without_cluster().map(call, (), jobs, "Training")
-        baselines = dict(zip(HEURISTICS, ndcgs, strict=True))
-    ranker = Ranker(screen, tested, Calibration())
-    ranker, quality = holdout_validation.validate(ranker, holdouts, baselines, runner)
+    full = _DATED_SCORER if folds[0].over_time else _SCORER
+    brief = full._replace(epochs=full.epochs / 2, least_steps=full.least_steps // 2)
+    jobs = [(earlier, brief), (examples if can_learn_from(earlier) else [], full)]
+    held_out, threads = [each for each in prepared if each[0].held_out], SharedThreads(runner)
+    with closing(threads.map(_train, (task,), jobs, "Training")) as scorers:
+        # The first is validated while the second, which takes longer, trains on.
+        ranker = Ranker(screen, next(scorers), Calibration())
+        ranker, quality = validate(
+            ranker, held_out, rng, threads if runner.client is None else runner
+        )
+        scorer = next(scorers)
     shares = importances(scorer, examples, rng)
     return FittedModel(task.config, replace(ranker, scorer=scorer), quality, shares, task.seed)
+
+
+def _train(task: TrainingTask, job: tuple[list[Examples], Hyperparameters]) -> Scorer:
+    examples, settings = job
+    return fit_scorer(examples, task.estimator, settings, task.seed)
 
 
 def _fit_screen(folds: list[tuple[Fold, PreparedGraph]], seed: int, runner: Runner) -> Scorer:

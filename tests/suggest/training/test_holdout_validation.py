@@ -40,9 +40,9 @@ def test_a_heuristic_that_leads_only_the_first_sample_is_not_followed(monkeypatc
         ndcg = heuristic_ndcg(held, name)
         return np.full(len(ndcg), 1.0 if len(ndcg) <= 60 else 0.0)
 
-    heuristic_ndcg = holdout_validation.heuristic_ndcg
+    heuristic_ndcg = holdout_validation._heuristic_ndcg
     monkeypatch.setattr(holdout_validation, "_JUDGED_SOURCES", 60)
-    monkeypatch.setattr(holdout_validation, "heuristic_ndcg", lucky_at_first)
+    monkeypatch.setattr(holdout_validation, "_heuristic_ndcg", lucky_at_first)
     quality = nl.LinkPredictor().fit(graph).quality_
     assert (quality.ranked_by, quality.heuristic_ndcg) == ("model", 0)
     assert quality.lists > 60
