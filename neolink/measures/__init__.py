@@ -21,23 +21,13 @@ from neolink.measures.betweenness import betweenness
 from neolink.measures.closeness import closeness, harmonic
 from neolink.measures.clustering_coefficient import clustering
 from neolink.measures.communities import communities
-from neolink.measures.components import components as component_numbers
+from neolink.measures.components import components
 from neolink.measures.core_number import core_number
 from neolink.measures.degree import degree, in_degree, out_degree
 from neolink.measures.eigenvector import eigenvector
 from neolink.measures.hits import hits
 from neolink.measures.katz_centrality import katz_centrality
-from neolink.measures.measure_series import measure_series
 from neolink.measures.pagerank import pagerank
-
-
-def components(graph: Graph, *, strong: bool = False) -> pd.Series:
-    """Each node's connected component, numbered from 0, largest first.
-
-    With `strong`, the nodes of a component reach each other along the links' direction.
-    """
-    return measure_series(graph, "component", component_numbers(links_of(graph), strong))
-
 
 MEASURES: dict[str, Callable[..., Any]] = {
     "degree": degree,

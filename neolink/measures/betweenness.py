@@ -16,7 +16,7 @@ import pandas as pd
 from neolink.graph import Graph
 from neolink.graph.arguments import links_of
 from neolink.graph.links import Links
-from neolink.measures.components import components
+from neolink.measures.components import component_numbers
 from neolink.measures.measure_series import measure_series
 from neolink.measures.paths.brandes import hop_dependencies
 from neolink.measures.paths.dijkstra import cost_dependencies
@@ -44,7 +44,7 @@ def betweenness(
     """
     given_limit, runner = source_limit(exact, samples), Runner(n_jobs, progress, client)
     links = passable(links_of(graph), weighted)
-    component = components(links)
+    component = component_numbers(links)
     links, mass, values = _fold_trees(links, component)
     method = _BY_COST if weighted and links.cost is not None else _BY_HOPS
     layout = Layout.of(links, component, weighted, method.lanes)

@@ -17,7 +17,7 @@ import pandas as pd
 
 from neolink.graph import Graph
 from neolink.graph.arguments import links_of
-from neolink.measures.components import components
+from neolink.measures.components import component_numbers
 from neolink.measures.measure_series import measure_series
 from neolink.measures.paths.bit_search import sum_hops
 from neolink.measures.paths.dijkstra import sum_costs
@@ -90,7 +90,7 @@ def _score_paths(
     """Each node's `score` of its three sums, and a note if they come from a sample."""
     links = passable(links_of(graph), weighted)
     method = _method(weighted and links.cost is not None)
-    layout = Layout.of(links, components(links), weighted, method.lanes)
+    layout = Layout.of(links, component_numbers(links), weighted, method.lanes)
     planner = Planner(layout, method, runner)
     limit = limit or planner.affordable(_SAMPLED_SHARE_OF_BUDGET)
     ones = np.ones(len(layout))

@@ -5,14 +5,26 @@ search takes over ten times as long.
 """
 
 import numpy as np
+import pandas as pd
 
+from neolink.graph import Graph
+from neolink.graph.arguments import links_of
 from neolink.graph.links import Links
 from neolink.measures.group_numbers import number_by_size
+from neolink.measures.measure_series import measure_series
 from neolink.runtime.kernels import kernel
 
 
-def components(links: Links, strong: bool = False) -> np.ndarray:
-    """Each node's component. With `strong`, paths must follow the links' direction."""
+def components(graph: Graph, *, strong: bool = False) -> pd.Series:
+    """Each node's connected component, numbered from 0, largest first.
+
+    With `strong`, the nodes of a component reach each other along the links' direction.
+    """
+    return measure_series(graph, "component", component_numbers(links_of(graph), strong))
+
+
+def component_numbers(links: Links, strong: bool = False) -> np.ndarray:
+    """`components` by node number."""
     if strong and links.directed:
         from scipy.sparse.csgraph import connected_components
 

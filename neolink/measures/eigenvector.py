@@ -17,7 +17,7 @@ from neolink.measures.measure_series import NOT_CONVERGED, measure_series
 from neolink.measures.solvers.gauss_seidel import DivergenceError, sum_walks
 from neolink.measures.solvers.leading_eigenpair import Eigenpair, leading_eigenpair, unit
 from neolink.measures.solvers.link_matrix import multiply, scaled_link_matrix
-from neolink.measures.spectral import links_on_cycles
+from neolink.measures.spectral_radius import links_on_cycles
 
 _FLOW_TOLERANCE = 1e-12
 

@@ -21,7 +21,7 @@ from neolink.measures.measure_series import measure_series
 from neolink.measures.solvers.gauss_seidel import DivergenceError, sum_walks
 from neolink.measures.solvers.leading_eigenpair import unit
 from neolink.measures.solvers.link_matrix import link_matrix, multiply
-from neolink.measures.spectral import spectral_radius
+from neolink.measures.spectral_radius import spectral_radius
 
 _DEFAULT_SHARE_OF_LIMIT = 0.5
 _LARGEST_SHARE_OF_LIMIT = 1 - 1e-9

@@ -4,7 +4,7 @@ import pytest
 
 import neolink as nl
 from neolink.measures.solvers import leading_eigenpair
-from neolink.measures.spectral import spectral_radius
+from neolink.measures.spectral_radius import spectral_radius
 
 
 def converged_eigenvector(graph, **options):

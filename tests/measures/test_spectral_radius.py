@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 import neolink as nl
-from neolink.measures.spectral import spectral_radius
+from neolink.measures.spectral_radius import spectral_radius
 
 
 def links_of(graph, **options):
