@@ -17,8 +17,8 @@ from benchmarks.rivals import CLASSIC, rival_lists
 from neolink.graph.link_lookup import are_linked
 from neolink.pairs.best_pairs import ScoredPairs, join
 from neolink.suggest.evaluation import ranking_metrics
+from neolink.suggest.evaluation.split_choice import choose_split
 from neolink.suggest.evaluation.splits import Split, time_cut
-from neolink.suggest.evaluation.trial import choose_split
 from neolink.suggest.training.folds import HIDDEN_SHARE
 
 K = 10

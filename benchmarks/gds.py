@@ -22,8 +22,8 @@ from benchmarks.nodes import hidden_half, read_nodes
 from benchmarks.servers import Database, database
 from neolink.neo4j.local.server_folder import cache_folder
 from neolink.suggest.evaluation.ranking_metrics import list_metrics
+from neolink.suggest.evaluation.split_choice import choose_split
 from neolink.suggest.evaluation.splits import Split
-from neolink.suggest.evaluation.trial import choose_split
 
 K = 10
 JOB_TARGETS = {"ca_grqc": None, "ca_condmat_lcc": 2, "ego_twitter": 3, "slashdot0902": 2}

@@ -23,7 +23,7 @@ CONNECTION = (
     flag("--database NAME", "default: NEO4J_DATABASE, else the user's home database"),
     flag("--env-file FILE", "NEO4J_...= lines, such as Aura's credentials"),
 )
-KEY, JOB, DIRECTED, PROPERTIES = of_options("key", "job", "directed", "properties")
+KEY, JOB, DIRECTED = of_options("key", "job", "directed")
 STORED_AS = of_options("label", "rel", "target_label", "target_key")
 ROLES = of_options("weight", "cost", "time")
 BIPARTITE = either("--bipartite", "sources are users and targets are items")

@@ -15,10 +15,15 @@ from neolink.files.column_types import detail_names, details, text_if_merged
 from neolink.files.header_row import read_sheet
 from neolink.files.input_file import Dialect, InputFile, Sheet, quoted, warn
 from neolink.files.key_columns import KeyColumn, key_column, warn_of_lookalikes, with_sound_keys
-from neolink.graph.keys import ENDS, column, exact_keys
+from neolink.graph.keys import ENDS, column, exact_keys, find_sides
 
 _MOST_CATEGORIES = 1_000
 _NAME_THE_KEY = "Name the column of keys with --key, or in load --node-key (key= in Python)."
+_TYPE_COLUMNS = ("type", "kind", "label", "labels", "side", "bipartite")
+_NAME_THE_SIDES = (
+    "Give the nodes a column 'label' that says 'source' or 'target'. If all nodes are of one "
+    "kind, give --no-bipartite (bipartite=False in Python)."
+)
 
 
 class NodeTable(NamedTuple):
@@ -59,7 +64,12 @@ class NodeTable(NamedTuple):
         """The attributes by key, or by (label, key) where the sides can be told."""
         attributes, sides = self.attributes, self.sides
         if bipartite and sides is None:
-            attributes, sides = _find_sides(attributes, keys, edges)
+            if "label" in attributes and attributes["label"].isin(ENDS).all():
+                attributes, sides = attributes.drop(columns="label"), attributes["label"].to_numpy()
+            else:
+                named = (name for name in attributes if str(name).lower() in _TYPE_COLUMNS)
+                types = (attributes[name].astype(str).to_numpy(object) for name in named)
+                sides = find_sides(keys, edges, _NAME_THE_SIDES, types)
         if sides is None:
             return attributes.set_axis(pd.Index(keys, name="key"))
         return attributes.set_axis(pd.MultiIndex.from_arrays([sides, keys], names=["label", "key"]))
@@ -150,26 +160,3 @@ def _check_keys(keys: pa.ChunkedArray, heading: str, known: pa.Array) -> None:
             f"The node table lacks {absent:,} keys of the edges, such as {undescribed!r}, "
             f"and has others, such as {stranger!r}."
         )
-
-
-def _find_sides(
-    attributes: pd.DataFrame, keys: pd.Series, edges: pd.DataFrame
-) -> tuple[pd.DataFrame, np.ndarray | None]:
-    """Each node's side: from a `label` column, the edges, or a column of node types."""
-    if "label" in attributes and attributes["label"].isin(ENDS).all():
-        return attributes.drop(columns="label"), attributes["label"].to_numpy()
-    is_user, is_item = (pd.Index(edges[end].unique()).get_indexer(keys) >= 0 for end in ENDS)
-    if (is_user != is_item).all():
-        return attributes, np.where(is_user, *ENDS)
-    for name, values in attributes.items():
-        if str(name).lower() not in ("type", "kind", "label", "labels", "side", "bipartite"):
-            continue
-        kind = values.astype(str).to_numpy(object)
-        users, items = set(kind[is_user & ~is_item]), set(kind[is_item & ~is_user])
-        if users and items and not users & items and set(kind) == users | items:
-            return attributes, np.where(np.isin(kind, list(users)), *ENDS)
-    raise InputError(
-        f"The edges do not tell whether the node {keys[is_user == is_item].tolist()[0]!r} is a "
-        "user or an item. Give the nodes a column 'label' that says 'source' or 'target'. If all "
-        "nodes are of one kind, give --no-bipartite (bipartite=False in Python)."
-    )

@@ -11,7 +11,16 @@ import scipy.sparse as sp
 from neolink.checks import check_frame, check_size
 from neolink.errors import InputError
 from neolink.graph import edge_values
-from neolink.graph.keys import ENDS, Keys, Pairs, column, distinct_keys, exact_keys, pair_frame
+from neolink.graph.keys import (
+    ENDS,
+    Keys,
+    Pairs,
+    column,
+    distinct_keys,
+    exact_keys,
+    find_sides,
+    pair_frame,
+)
 from neolink.graph.links import Adjacency, Events, Links, fingerprints
 from neolink.graph.rules import Rules
 
@@ -299,13 +308,9 @@ def _label_sides(nodes: pd.DataFrame, ends: dict[str, pd.Series]) -> pd.DataFram
         if strangers := set(nodes.index.get_level_values(0)) - set(ENDS):
             raise InputError(f"Label nodes 'source' or 'target', not {min(map(str, strangers))!r}.")
         return nodes
-    is_source, is_target = (nodes.index.isin(ends[end].unique()) for end in ENDS)
-    if (unclear := is_source == is_target).any():
-        raise InputError(
-            f"The edges do not tell whether the node {nodes.index[unclear].tolist()[0]!r} is a "
-            "user or an item. Index nodes by (label, key), with the labels 'source' and 'target'."
-        )
-    return nodes.set_axis(pd.MultiIndex.from_arrays([np.where(is_source, *ENDS), nodes.index]))
+    advice = "Index nodes by (label, key), with the labels 'source' and 'target'."
+    sides = find_sides(nodes.index, ends, advice)
+    return nodes.set_axis(pd.MultiIndex.from_arrays([sides, nodes.index]))
 
 
 def _align(nodes: pd.DataFrame, keys: Keys) -> pd.DataFrame:

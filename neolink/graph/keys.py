@@ -200,6 +200,26 @@ class Keys:
         return labels[np.searchsorted(self._starts, rows, side="right") - 1]
 
 
+def find_sides(
+    keys: Any, edges: Any, advice: str, node_types: Iterable[np.ndarray] = ()
+) -> np.ndarray:
+    """Whether each key of a user-item graph is a "source" or a "target" of the `edges`.
+
+    Where that is open, the first of the `node_types` decides whose values go with the sides.
+    """
+    is_user, is_item = (pd.Index(edges[end].unique()).get_indexer(keys) >= 0 for end in ENDS)
+    if (is_user != is_item).all():
+        return np.where(is_user, *ENDS)
+    for types in node_types:
+        users, items = set(types[is_user & ~is_item]), set(types[is_item & ~is_user])
+        if users and items and not users & items and set(types) == users | items:
+            return np.where(np.isin(types, list(users)), *ENDS)
+    raise InputError(
+        f"The edges do not tell whether the node {keys[is_user == is_item].tolist()[0]!r} is a "
+        f"user or an item. {advice}"
+    )
+
+
 def column(frame: pd.DataFrame, name: Any) -> pd.Series:
     """A table's column, or an error that lists the near matches."""
     if name not in frame.columns:

@@ -27,6 +27,10 @@ class Adjacency(NamedTuple):
         """From pairs in any order. Repeats count once."""
         return cls.of(sp.csr_array((np.ones(len(rows), bool), (rows, columns)), shape=(n, n)))
 
+    @classmethod
+    def empty(cls, n: int) -> "Adjacency":
+        return cls(np.zeros(n + 1, np.int64), np.zeros(0, np.int32))
+
     @property
     def degrees(self) -> np.ndarray:
         return self.indptr[1:] - self.indptr[:-1]

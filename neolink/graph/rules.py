@@ -26,7 +26,7 @@ class Rules(NamedTuple):
     def default(cls, links: Links) -> "Rules":
         """Anyone to anyone, or items to users."""
         users = np.arange(links.n) < links.n_users
-        nobody = Adjacency(np.zeros(links.n + 1, np.int64), np.zeros(0, np.int32))
+        nobody = Adjacency.empty(links.n)
         everyone = np.ones(links.n, bool)
         sources = users if links.bipartite else everyone
         return cls(sources, ~users, np.zeros(links.n, np.int32), nobody, nobody, everyone)

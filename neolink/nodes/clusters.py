@@ -13,6 +13,7 @@ from neolink.checks import MAX_K, check_count
 from neolink.errors import InputError, unknown_name
 from neolink.graph import Graph
 from neolink.graph.arguments import links_of
+from neolink.measures.group_numbers import number_by_size
 from neolink.nodes.cluster_descriptions import describe
 from neolink.nodes.cluster_space import MISSING_RULE, node_points
 from neolink.nodes.feature_groups import CLUSTER_GROUPS, PREFIX, FeatureChoice, Inputs, seeded
@@ -90,7 +91,8 @@ def cluster_nodes(
         sample = shuffled[:_ROWS_TO_SCORE]
         if k is None and isinstance(estimator, str):
             model = _with_best_k(model, points[sample], runner)
-        cluster = _by_size(_assign(model, points, shuffled[:_ROWS_TO_FIT]))
+        cluster = _assign(model, points, shuffled[:_ROWS_TO_FIT]).astype(np.int64)
+        cluster[cluster >= 0] = number_by_size(cluster[cluster >= 0])  # Noise stays -1.
         silhouette = _silhouette(points[sample], cluster[sample])
     clusters = {
         "size": np.bincount(cluster[cluster >= 0]),
@@ -159,12 +161,3 @@ def _assign(model: Any, points: np.ndarray, sample: np.ndarray) -> np.ndarray:
     model.fit(points[sample].astype(np.float64))
     chunks = np.array_split(points, len(points) // _ROWS_TO_FIT)
     return np.concatenate([model.predict(chunk.astype(np.float64)) for chunk in chunks])
-
-
-def _by_size(cluster: np.ndarray) -> np.ndarray:
-    """Renumbered from the largest, with ties broken by key. Noise, which is -1, stays."""
-    codes = pd.factorize(cluster[cluster >= 0])[0]
-    rank = np.argsort(np.argsort(-np.bincount(codes), kind="stable"))
-    numbers = np.full(len(cluster), -1)
-    numbers[cluster >= 0] = rank[codes]
-    return numbers

@@ -27,8 +27,8 @@ from neolink.pairs.best_pairs import ScoredPairs, join
 from neolink.pairs.katz import check_katz_options, katz_walk, plan_katz
 from neolink.pairs.overlaps import OVERLAPS, neighbor_worth
 from neolink.pairs.pair_groups import split_nodes
-from neolink.pairs.popularity import Product, ProductFinder, queues
-from neolink.pairs.walk_lists import WalkFinder, nobody, walk_scores
+from neolink.pairs.popularity import ProductFinder, ProductScore, targets_by_popularity
+from neolink.pairs.walk_lists import WalkFinder, walk_scores
 from neolink.pairs.walk_sums import UNBOUNDED, Walk, walk_work
 from neolink.runtime.runner import Runner
 
@@ -36,17 +36,17 @@ HEURISTICS = (*OVERLAPS, "katz", "rooted_pagerank", "rp3beta", "popularity")
 RANKINGS = (*HEURISTICS, "preferential_attachment")
 WALK_BUDGET = 1e10  # links followed, over all sources
 
-Scorer: TypeAlias = Walk | Product
-Lister: TypeAlias = WalkFinder | ProductFinder
+Scorer: TypeAlias = Walk | ProductScore
+TargetFinder: TypeAlias = WalkFinder | ProductFinder
 
 _LEAST_STEP_VISITS, _MOST_STEP_VISITS = 1_000, 50_000  # links followed in a bounded step
 _WORK_PER_PLACE = 100  # of a list, in links followed
 
 
-def lister(scorer: Scorer, rules: Rules, linked: Adjacency) -> Lister:
+def target_finder(scorer: Scorer, rules: Rules, linked: Adjacency) -> TargetFinder:
     """What finds each source's best allowed targets by this score, apart from those `linked`."""
-    if isinstance(scorer, Product):
-        return ProductFinder(scorer, queues(scorer.end, rules), rules, linked)
+    if isinstance(scorer, ProductScore):
+        return ProductFinder(scorer, targets_by_popularity(scorer.end, rules), rules, linked)
     restricted = bool(rules.tenant.any() or not rules.targets.all())
     return WalkFinder(scorer, rules, linked, restricted)
 
@@ -70,9 +70,9 @@ def heuristic(links: Links, name: str, exact: bool | None = None) -> Scorer:
             third = np.array([0.0, 0.0, 1.0])
             return Walk(both, third, per_link, per_link, per_link**0.4, visits=visits)
         case "popularity":
-            return Product(ones, links.into.degrees.astype(np.float64))
+            return ProductScore(ones, links.into.degrees.astype(np.float64))
         case "preferential_attachment":
-            return Product(degrees, degrees)
+            return ProductScore(degrees, degrees)
     raise unknown_name("score to rank by", name, RANKINGS)
 
 
@@ -108,11 +108,13 @@ def stream_targets(
     """`best_targets`, a few sources at a time."""
     sources = np.asarray(sources, np.int32)
     sources = sources[rules.sources[sources]]
-    linked = nobody(links.n) if include_linked else links.out
+    linked = Adjacency.empty(links.n) if include_linked else links.out
     k = min(k, links.n)
-    walking = np.zeros(len(sources)) if isinstance(scorer, Product) else walk_work(scorer)[sources]
+    walking = (
+        np.zeros(len(sources)) if isinstance(scorer, ProductScore) else walk_work(scorer)[sources]
+    )
     chunks = split_nodes(sources, walking + _WORK_PER_PLACE * k, links.n)
-    return runner.map(lister(scorer, rules, linked).lists, (k,), chunks, "Ranking")
+    return runner.map(target_finder(scorer, rules, linked).lists, (k,), chunks, "Ranking")
 
 
 def plan_ranking(
@@ -145,7 +147,7 @@ def plan_ranking(
 
 def within_budget(scorer: Scorer, sources: np.ndarray, budget: float) -> tuple[Scorer, str]:
     """The scorer, exact if the budget allows; and, if it does not, a sentence that says so."""
-    if isinstance(scorer, Product):
+    if isinstance(scorer, ProductScore):
         return scorer, ""
     walk = scorer._replace(visits=UNBOUNDED)
     walk = walk._replace(work=walk_work(walk))
@@ -159,6 +161,6 @@ def within_budget(scorer: Scorer, sources: np.ndarray, budget: float) -> tuple[S
 
 def scores_at(scorer: Scorer, source: np.ndarray, target: np.ndarray, runner: Runner) -> np.ndarray:
     """The score of each pair, at the cost of one walk from each different source."""
-    if isinstance(scorer, Product):
+    if isinstance(scorer, ProductScore):
         return scorer.start[source] * scorer.end[target]
     return walk_scores(scorer, source, target, runner)

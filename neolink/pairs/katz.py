@@ -14,7 +14,7 @@ import scipy.sparse as sp
 from neolink.checks import MAX_LENGTH, check_count, check_number
 from neolink.errors import InputError
 from neolink.graph.links import Adjacency, Links
-from neolink.measures.spectral import spectral_radius
+from neolink.measures.spectral_radius import spectral_radius
 from neolink.pairs.short_katz import short_katz
 from neolink.pairs.walk_lists import walk_scores
 from neolink.pairs.walk_sums import Walk

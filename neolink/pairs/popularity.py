@@ -15,7 +15,7 @@ from neolink.pairs.best_pairs import ScoredPairs
 from neolink.runtime.kernels import kernel_using
 
 
-class Product(NamedTuple):
+class ProductScore(NamedTuple):
     """The factors of one such score, by node."""
 
     start: np.ndarray
@@ -25,8 +25,8 @@ class Product(NamedTuple):
 class ProductFinder(NamedTuple):
     """Finds the best allowed targets by a product, apart from those `linked`."""
 
-    scorer: Product
-    queue: Adjacency  # from `queues`
+    scorer: ProductScore
+    by_popularity: Adjacency  # from `targets_by_popularity`
     rules: Rules
     linked: Adjacency
 
@@ -34,12 +34,14 @@ class ProductFinder(NamedTuple):
         """Each source's best `k` targets. Unlike a walk, this needs no `scratch`."""
         start, end = self.scorer
         sources = sources[start[sources] > 0]
-        lengths, target = first_allowed(self.queue, self.rules, self.linked, sources, k)
+        lengths, target = most_popular_allowed(
+            self.by_popularity, self.rules, self.linked, sources, k
+        )
         source = np.repeat(sources, lengths)
         return source, target, start[source] * end[target]
 
 
-def queues(end: np.ndarray, rules: Rules) -> Adjacency:
+def targets_by_popularity(end: np.ndarray, rules: Rules) -> Adjacency:
     """For each tenant, the targets with `end` above 0, best first."""
     targets = np.flatnonzero(rules.targets & (end > 0)).astype(np.int32)
     targets = targets[np.lexsort((-end[targets], rules.tenant[targets]))]
@@ -48,18 +50,18 @@ def queues(end: np.ndarray, rules: Rules) -> Adjacency:
 
 
 @kernel_using(link_lookup)
-def first_allowed(
-    queue: Adjacency, rules: Rules, linked: Adjacency, sources: np.ndarray, k: int
+def most_popular_allowed(
+    by_popularity: Adjacency, rules: Rules, linked: Adjacency, sources: np.ndarray, k: int
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The first `k` of each source's queue that it may get: the lengths, and the targets."""
+    """The first `k` targets that each source may get: the lengths, and the targets."""
     lengths, targets = np.zeros(len(sources), np.int64), np.empty(len(sources) * k, np.int32)
     filled = 0
     for row, source in enumerate(sources):
         tenant = rules.tenant[source]
-        for entry in range(queue.indptr[tenant], queue.indptr[tenant + 1]):
+        for entry in range(by_popularity.indptr[tenant], by_popularity.indptr[tenant + 1]):
             if lengths[row] == k:
                 break
-            target = queue.indices[entry]
+            target = by_popularity.indices[entry]
             barred = is_linked(source, target, linked) or is_linked(source, target, rules.banned)
             if target != source and not barred:
                 targets[filled] = target

@@ -41,11 +41,6 @@ def walk_scores(walk: Walk, source: np.ndarray, target: np.ndarray, runner: Runn
     return map_pairs(_score_chunk, (walk,), (source, target), work, runner, "Scoring")[0]
 
 
-def nobody(n: int) -> Adjacency:
-    """The adjacency of `n` nodes without links."""
-    return Adjacency(np.zeros(n + 1, np.int64), np.zeros(0, np.int32))
-
-
 def _score_chunk(walk: Walk, groups: Groups, sources: np.ndarray) -> np.ndarray:
     return _score_groups(walk, groups, sources, Scratch.of(len(walk.start)))
 

@@ -21,7 +21,7 @@ from neolink.runtime.runner import Runner
 from neolink.suggest import model_file
 from neolink.suggest.features.attributes_and_context import Content
 from neolink.suggest.features.prepared_graph import PreparedGraph
-from neolink.suggest.recipe import Recipe
+from neolink.suggest.model_config import ModelConfig
 from neolink.suggest.serving.reasons import explanation
 from neolink.suggest.serving.recommender import Recommender
 from neolink.suggest.training.model_fitting import FittedModel, fit_model
@@ -68,7 +68,7 @@ class LinkPredictor:
             sklearn_estimators.resolve(self.estimator)  # A wrong one is refused before the work.
         with one_blas_thread:
             content = Content.of(graph)
-            config = Recipe.of(graph, content.attributes, self.include_linked)
+            config = ModelConfig.of(graph, content.attributes, self.include_linked)
             task = TrainingTask(graph, content, config, self.estimator, seed)
             self._adopt(fit_model(task, runner), task)
         self._contents[graph] = content

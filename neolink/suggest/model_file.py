@@ -11,10 +11,10 @@ from neolink.errors import InputError
 from neolink.pairs.heuristics import HEURISTICS
 from neolink.runtime.atomic_files import FilePath, replacing
 from neolink.suggest.features.pair_features import Features
+from neolink.suggest.model_config import LONGEST_WALK, ModelConfig
 from neolink.suggest.model_file_formats import FORMAT, upgrade
 from neolink.suggest.neural_network import Network
 from neolink.suggest.ranker import Ranker
-from neolink.suggest.recipe import LONGEST_WALK, Recipe
 from neolink.suggest.scorers import EstimatorScorer, NetworkScorer, Scorer, UntrainedScorer
 from neolink.suggest.training.calibration import Calibration
 from neolink.suggest.training.holdout_validation import Quality
@@ -104,7 +104,7 @@ def _model(header: dict[str, Any], arrays: dict[str, np.ndarray]) -> SavedModel:
     """Everything is checked here, since the kernels check no bounds."""
     upgrade(header, arrays)
     screen, scorer, unlisted = (_scorer(role, header, arrays) for role in _ROLES)
-    config, quality = _record(Recipe, header["config"]), _record(Quality, header["quality"])
+    config, quality = _record(ModelConfig, header["config"]), _record(Quality, header["quality"])
     _require(config.kind in _KINDS)
     _require(all(isinstance(name, str | int) for name in config.attributes + config.context))
     _require(all(low <= getattr(config, name) <= high for name, (low, high) in _BUDGETS.items()))

@@ -25,6 +25,7 @@ _FEATURE_NAMES = {
     r"twins: twins' votes along (.*)": r"item neighbours: second-order votes of \1 links",
     r"(source|target) twin mass": r"\1 similarity to item neighbours",
     r"(source|target) popularity of the alike": r"\1 popularity of content peers",
+    r"((source|target) (new links|links made|links received)) this era": r"\1 long-term",
     "same taste:": "out-in paths:",
     "same audience:": "in-out paths:",
     "onward:": "out-out paths:",

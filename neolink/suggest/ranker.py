@@ -9,7 +9,7 @@ from neolink.graph.id_sets import distinct
 from neolink.graph.links import Links, pair_ids
 from neolink.pairs import heuristics
 from neolink.pairs.best_pairs import ranks
-from neolink.pairs.popularity import Product
+from neolink.pairs.popularity import ProductScore
 from neolink.suggest.features.candidate_retrieval import BatchPairs, Walks
 from neolink.suggest.features.pair_features import Features, all_features
 from neolink.suggest.features.prepared_graph import PreparedGraph
@@ -41,12 +41,12 @@ class Ranker:
     calibration: Calibration
     heuristic: str | None = None
 
-    def fallback(self, links: Links, prepared: PreparedGraph) -> heuristics.Lister | None:
+    def fallback(self, links: Links, prepared: PreparedGraph) -> heuristics.TargetFinder | None:
         if self.heuristic is None:
             return None
         return bounded_heuristic(prepared, heuristics.heuristic(links, self.heuristic))
 
-    def rank(self, walks: Walks, fallback: heuristics.Lister | None) -> Ranked:
+    def rank(self, walks: Walks, fallback: heuristics.TargetFinder | None) -> Ranked:
         if fallback is None:
             found = shortlist(walks, self.screen)
             margins, full = self.margins(found.features), np.zeros(len(walks.sources), bool)
@@ -70,11 +70,11 @@ class Ranker:
         return margins
 
     def _fallback_first(
-        self, walks: Walks, fallback: heuristics.Lister
+        self, walks: Walks, fallback: heuristics.TargetFinder
     ) -> tuple[Candidates, np.ndarray, np.ndarray]:
         """The fallback's best and, where those are too few, the scorer's order below them."""
         size, count = walks.config.shortlist_size, len(walks.sources)
-        source, target, value = fallback.lists(size, walks.sources)
+        source, target, value = fallback.lists(size, walks.sources, walks.fallback_scratch())
         row = np.searchsorted(walks.sources, source)
         listed, lengths = pair_ids(row, target), np.bincount(row, minlength=count)
         short = np.flatnonzero(lengths < size)
@@ -89,12 +89,14 @@ class Ranker:
         return Candidates(pairs, features), margins, lengths == size
 
 
-def bounded_heuristic(prepared: PreparedGraph, scorer: heuristics.Scorer) -> heuristics.Lister:
+def bounded_heuristic(
+    prepared: PreparedGraph, scorer: heuristics.Scorer
+) -> heuristics.TargetFinder:
     """A heuristic's lists that, like the model's, cost bounded work for each source."""
-    if not isinstance(scorer, Product):
+    if not isinstance(scorer, ProductScore):
         later_steps = max(len(scorer.steps) - 1, 1)
         scorer = scorer._replace(visits=2 * prepared.config.visits // later_steps)
-    return heuristics.lister(scorer, prepared.rules, prepared.linked)
+    return heuristics.target_finder(scorer, prepared.rules, prepared.linked)
 
 
 def best_first(pairs: BatchPairs, margins: np.ndarray) -> np.ndarray:

@@ -4,7 +4,7 @@ import pytest
 
 import neolink as nl
 from neolink.pairs.best_pairs import join
-from neolink.pairs.heuristics import best_targets, heuristic, lister, scores_at
+from neolink.pairs.heuristics import best_targets, heuristic, scores_at, target_finder
 from neolink.pairs.walk_sums import Scratch
 from neolink.runtime.runner import Runner
 
@@ -51,7 +51,7 @@ def test_a_bounded_walk_keeps_most_of_the_best():
 @pytest.mark.parametrize("name", ["jaccard", "rooted_pagerank", "popularity"])
 def test_batches_that_share_scratch_get_the_lists_of_one_call(name):
     graph = nl.Graph.from_networkx(nx.barabasi_albert_graph(60, 2, seed=0))
-    finder = lister(heuristic(graph.links, name), graph.rules, graph.links.out)
+    finder = target_finder(heuristic(graph.links, name), graph.rules, graph.links.out)
     sources, scratch = np.arange(60, dtype=np.int32), Scratch.of(60)
     batches = join(finder.lists(5, batch, scratch) for batch in np.split(sources, 6))
     assert np.array_equal(batches, finder.lists(5, sources))

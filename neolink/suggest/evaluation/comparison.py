@@ -15,12 +15,12 @@ from neolink.graph.keys import Pairs
 from neolink.graph.links import pair_ids
 from neolink.pairs import heuristics, plan_ranking
 from neolink.pairs.best_pairs import ScoredPairs, best_pairs, join, keep_best
-from neolink.pairs.popularity import Product
+from neolink.pairs.popularity import ProductScore
 from neolink.runtime.runner import Runner
 from neolink.suggest.evaluation import ranking_metrics as metrics
 from neolink.suggest.evaluation.ground_truth import GroundTruth, WeightedPairs
 from neolink.suggest.evaluation.ranking_metrics import Estimate, WeightedScores
-from neolink.suggest.evaluation.trial import choose_split
+from neolink.suggest.evaluation.split_choice import choose_split
 from neolink.suggest.link_predictor import LinkPredictor
 
 _HEURISTIC_BUDGET = 2e9  # links followed by one heuristic, over all sources
@@ -81,7 +81,7 @@ def evaluate(
 
     lists = {name: join(method.lists(truth.sources, k)) for name, method in methods.items()}
     at_random = 1 + np.random.default_rng([seed, 3]).random(graph.n_nodes)
-    random_scorer = Product(np.ones(graph.n_nodes), at_random)
+    random_scorer = ProductScore(np.ones(graph.n_nodes), at_random)
     filler = join(_lists(truth, random_scorer, runner, truth.sources_with_links, k))
     rows, by_degree = {}, []
     for name, method in methods.items():

@@ -9,7 +9,7 @@ import numpy as np
 from neolink.graph import Graph
 from neolink.graph.arguments import source_rows
 from neolink.graph.link_lookup import are_linked
-from neolink.pairs.popularity import queues
+from neolink.pairs.popularity import targets_by_popularity
 from neolink.suggest.evaluation.splits import Split, may_suggest
 
 MAX_SOURCES = 5_000  # with hidden links, and as many without
@@ -79,7 +79,7 @@ class GroundTruth:
     def non_links(self) -> WeightedPairs:
         """The judged sources' wrong answers: all, or else every so many from a random start."""
         rules, sources, rng = self.graph.rules, self.sources, np.random.default_rng([self.seed, 2])
-        shuffled = queues(1 + rng.random(self.graph.n_nodes), rules)
+        shuffled = targets_by_popularity(1 + rng.random(self.graph.n_nodes), rules)
         tenant = rules.tenant[sources]
         choices = shuffled.degrees[tenant]
         stride = max(1, int(np.ceil(choices.sum() / SAMPLED_PAIRS)))

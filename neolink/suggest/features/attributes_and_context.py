@@ -15,7 +15,7 @@ import scipy.sparse as sp
 
 from neolink.graph import Graph
 from neolink.graph.attribute_encoding import Block, encode, unit_rows
-from neolink.suggest.recipe import Recipe
+from neolink.suggest.model_config import ModelConfig
 
 _MOST_SEPARATE_ATTRIBUTES = 12  # Past so many, the remaining attributes share their features.
 _NODES_PER_CELL = 40
@@ -35,7 +35,7 @@ class Content:
     profile: np.ndarray | None  # everything together in a few dense columns
 
     @classmethod
-    def of(cls, graph: Graph, config: Recipe | None = None) -> "Content":
+    def of(cls, graph: Graph, config: ModelConfig | None = None) -> "Content":
         """With a `config`, only what it names."""
         only = None if config is None else config.attributes
         blocks = [] if graph.nodes.empty or only == () else encode(graph.nodes)

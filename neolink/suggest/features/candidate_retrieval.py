@@ -1,7 +1,7 @@
 """The walks from a batch of sources, and the candidates that they retrieve."""
 
-from collections.abc import Iterator
-from functools import partial
+from collections.abc import Callable, Iterator
+from functools import cache, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +9,8 @@ import numpy as np
 from neolink.graph.id_sets import distinct
 from neolink.graph.link_lookup import are_linked
 from neolink.graph.links import Adjacency, pair_ids, split_pair_ids
-from neolink.pairs.popularity import first_allowed
+from neolink.pairs.popularity import most_popular_allowed
+from neolink.pairs.walk_sums import Scratch
 from neolink.runtime.runner import split_by_work
 from neolink.suggest.features import sparse_walks
 from neolink.suggest.features.meta_paths import ITEM_NEIGHBORS, MetaPath, opposite
@@ -62,10 +63,11 @@ class Walks:
         prepared: PreparedGraph,
         sources: np.ndarray,
         scratch: np.ndarray,
+        fallback_scratch: Callable[[], Scratch],
         blocked: Adjacency | None,
     ):
         self.prepared, self.config, self.sources = prepared, prepared.config, sources
-        self.scratch, self._blocked = scratch, blocked
+        self.scratch, self.fallback_scratch, self._blocked = scratch, fallback_scratch, blocked
         self._along: dict[tuple[str, ...], Vectors] = {(): Vectors.at(sources)}
         self.votes = {
             path.name: self._votes(path, path.third) for path in prepared.meta_paths if path.third
@@ -151,7 +153,7 @@ class Walks:
 
     def _popular(self, rows: np.ndarray, count: int) -> np.ndarray:
         prepared = self.prepared
-        lengths, target = first_allowed(
+        lengths, target = most_popular_allowed(
             prepared.most_popular, prepared.rules, prepared.linked, self.sources[rows], count
         )
         return pair_ids(np.repeat(rows, lengths), target)
@@ -206,8 +208,9 @@ def walk_batches(
 ) -> Iterator[Walks]:
     """The walks of a chunk's sources, each of which has a shortlist and `more_pairs` to score."""
     scratch, pairs = sparse_walks.new_scratch(prepared.size), prepared.config.shortlist_size
+    fallback_scratch = cache(partial(Scratch.of, prepared.size))  # Most models never ask for it.
     for batch in split_by_work(chunk, pairs + more_pairs, _PAIRS_PER_BATCH):
-        yield Walks(prepared, batch, scratch, blocked)
+        yield Walks(prepared, batch, scratch, fallback_scratch, blocked)
 
 
 def _row_maxima(values: np.ndarray, indptr: np.ndarray) -> np.ndarray:

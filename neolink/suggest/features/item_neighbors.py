@@ -19,7 +19,7 @@ from neolink.suggest.features.sparse_walks import (
     push,
     strongest,
 )
-from neolink.suggest.recipe import Recipe
+from neolink.suggest.model_config import ModelConfig
 
 # 15 KiB of node numbers: under the bound in runtime/dask_arguments.py up to which a chunk travels
 # inside its Dask task, with no round trip of its own.
@@ -28,7 +28,7 @@ _NODES_PER_BATCH = 128
 
 
 def item_similarities(
-    back: Hop, forth: Hop, anyone: Filter, n: int, config: Recipe, runner: Runner
+    back: Hop, forth: Hop, anyone: Filter, n: int, config: ModelConfig, runner: Runner
 ) -> sp.csr_array:
     """Row i holds the similarity of i with each of its item neighbours."""
     chunks = split_by_work(np.arange(n, dtype=np.int32), 1, _NODES_PER_CHUNK)
@@ -36,7 +36,9 @@ def item_similarities(
     return sp.vstack(parts, format="csr") if parts else sp.csr_array((0, 0), dtype=np.float32)
 
 
-def _rows(back: Hop, forth: Hop, anyone: Filter, config: Recipe, chunk: np.ndarray) -> sp.csr_array:
+def _rows(
+    back: Hop, forth: Hop, anyone: Filter, config: ModelConfig, chunk: np.ndarray
+) -> sp.csr_array:
     norm, count, parts = back.norm, config.item_neighbors, []
     scratch = new_scratch(len(norm))
     for items in split_by_work(chunk, 1, _NODES_PER_BATCH):

@@ -9,7 +9,7 @@ import scipy.sparse as sp
 from neolink.graph.links import Links
 from neolink.pairs.overlaps import overlaps
 from neolink.runtime.runner import Runner
-from neolink.suggest.recipe import Recipe
+from neolink.suggest.model_config import ModelConfig
 
 ITEM_NEIGHBORS = "item neighbours"  # the name of the hop from a node to its item neighbours
 
@@ -38,7 +38,7 @@ def opposite(hop: str) -> str:
 
 
 def link_matrices(
-    links: Links, config: Recipe, ages: np.ndarray | None, runner: Runner
+    links: Links, config: ModelConfig, ages: np.ndarray | None, runner: Runner
 ) -> dict[str, sp.csr_array]:
     """The links, by direction, by strength, by how many neighbours their ends share, and by how
     recently they were used."""

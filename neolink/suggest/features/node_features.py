@@ -9,11 +9,11 @@ from neolink.measures.clustering_coefficient import clustering_coefficients
 from neolink.measures.core_number import core_numbers
 from neolink.measures.pagerank import pagerank_scores
 from neolink.runtime.runner import Runner
-from neolink.suggest.recipe import Recipe
+from neolink.suggest.model_config import ModelConfig
 
-_REGION_HOPS = (12, 48)
-_REGION_WIDTH = 48
-HALF_LIVES = {"now": 0.004, "lately": 0.03, "this era": 0.2}
+_DIFFUSION_HOPS = (12, 48)
+_DIFFUSION_WIDTH = 48
+HALF_LIVES = {"now": 0.004, "lately": 0.03, "long-term": 0.2}
 
 
 def event_ages(time: np.ndarray) -> np.ndarray:
@@ -22,12 +22,12 @@ def event_ages(time: np.ndarray) -> np.ndarray:
     return (1 - np.cumsum(counts) / max(len(moment), 1))[moment]
 
 
-def node_traits(
-    links: Links, recipe: Recipe, ages: np.ndarray | None, runner: Runner
+def node_features(
+    links: Links, config: ModelConfig, ages: np.ndarray | None, runner: Runner
 ) -> dict[str, np.ndarray]:
     both = links.both.matrix()
     degree = links.both.degrees.astype(np.float64)
-    traits = {
+    features = {
         "degree": degree,
         "neighbour degree": both @ np.log1p(degree) / np.maximum(degree, 1),
         "pagerank per link": pagerank_scores(links, weighted=False, tolerance=1e-4)
@@ -36,35 +36,37 @@ def node_traits(
         "core": core_numbers(links),
     }
     if not links.bipartite:
-        traits["clustering"] = clustering_coefficients(links, runner)
+        features["clustering"] = clustering_coefficients(links, runner)
     if links.directed:
         mutual = links.out.degrees + links.into.degrees - degree
-        traits |= {
+        features |= {
             "in-degree": links.into.degrees,
             "out-degree": links.out.degrees,
             "share returned": mutual / np.maximum(links.into.degrees, 1),
             "share answered": mutual / np.maximum(links.out.degrees, 1),
         }
-    if recipe.weighted and links.weight is not None:
-        traits["mean weight"] = _at_ends(links, links.weight) / np.maximum(degree, 1)
-    if recipe.repeated:
-        traits["events per link"] = _at_ends(links, links.repeats) / np.maximum(degree, 1)
+    if config.weighted and links.weight is not None:
+        features["mean weight"] = _at_ends(links, links.weight) / np.maximum(degree, 1)
+    if config.repeated:
+        features["events per link"] = _at_ends(links, links.repeats) / np.maximum(degree, 1)
     if ages is not None:
-        traits |= _activity(links, ages)
-    return {name: values.astype(np.float32) for name, values in traits.items()}
+        features |= _activity(links, ages)
+    return {name: values.astype(np.float32) for name, values in features.items()}
 
 
-def regions(links: sp.csr_array) -> dict[int, np.ndarray]:
+def diffusion_embeddings(links: sp.csr_array) -> dict[int, np.ndarray]:
     """Random values after so many hops of diffusion. Their cosine tells how close two nodes of a
     sparse graph are when no short walk joins them."""
     step = sp.diags_array(1 / (1 + links.sum(axis=1))) @ (
         links + sp.eye_array(links.shape[0], dtype=np.float32)
     )
-    values = np.random.default_rng(0).standard_normal((links.shape[0], _REGION_WIDTH), np.float32)
+    values = np.random.default_rng(0).standard_normal(
+        (links.shape[0], _DIFFUSION_WIDTH), np.float32
+    )
     found = {}
-    for hops in range(1, max(_REGION_HOPS) + 1):
+    for hops in range(1, max(_DIFFUSION_HOPS) + 1):
         values = step @ values
-        if hops in _REGION_HOPS:
+        if hops in _DIFFUSION_HOPS:
             found[hops] = unit_rows(values - values.sum(axis=0) / max(len(values), 1))
     return found
 
@@ -74,22 +76,22 @@ def _at_ends(links: Links, values: np.ndarray) -> np.ndarray:
 
 
 def _activity(links: Links, ages: np.ndarray) -> dict[str, np.ndarray]:
-    traits: dict[str, np.ndarray] = {}
+    features: dict[str, np.ndarray] = {}
     ends = (links.events.source, links.events.target)
     born = ages[links.first_event]
     for name, half_life in HALF_LIVES.items():
         fresh = 0.5 ** (born / half_life)
         if links.directed:
-            traits[f"links made {name}"] = np.bincount(links.source, fresh, links.n)
-            traits[f"links received {name}"] = np.bincount(links.target, fresh, links.n)
-        traits[f"new links {name}"] = _at_ends(links, fresh)
+            features[f"links made {name}"] = np.bincount(links.source, fresh, links.n)
+            features[f"links received {name}"] = np.bincount(links.target, fresh, links.n)
+        features[f"new links {name}"] = _at_ends(links, fresh)
     events = links.sum_events(0.5 ** (ages / HALF_LIVES["lately"]))
-    traits["events lately"] = _at_ends(links, events)
-    traits["trend"] = traits["new links lately"] / (1 + traits["new links this era"])
-    traits["spike"] = traits["new links now"] / (1 + traits["new links lately"])
-    traits["age"], traits["idle"] = np.zeros(links.n), np.ones(links.n)
+    features["events lately"] = _at_ends(links, events)
+    features["trend"] = features["new links lately"] / (1 + features["new links long-term"])
+    features["spike"] = features["new links now"] / (1 + features["new links lately"])
+    features["age"], features["idle"] = np.zeros(links.n), np.ones(links.n)
     for end in ends:
-        np.maximum.at(traits["age"], end, ages)
-        np.minimum.at(traits["idle"], end, ages)
-    traits["active span"] = traits["age"] - traits["idle"]
-    return traits
+        np.maximum.at(features["age"], end, ages)
+        np.minimum.at(features["idle"], end, ages)
+    features["active span"] = features["age"] - features["idle"]
+    return features

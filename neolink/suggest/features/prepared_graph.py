@@ -3,11 +3,10 @@
 import numpy as np
 import scipy.sparse as sp
 
-from neolink.graph.links import Links
+from neolink.graph.links import Adjacency, Links
 from neolink.graph.rules import Rules
-from neolink.measures.components import components
-from neolink.pairs.popularity import queues
-from neolink.pairs.walk_lists import nobody
+from neolink.measures.components import component_numbers
+from neolink.pairs.popularity import targets_by_popularity
 from neolink.runtime.runner import Runner
 from neolink.suggest.features.attributes_and_context import Content
 from neolink.suggest.features.item_neighbors import item_similarities
@@ -18,9 +17,9 @@ from neolink.suggest.features.meta_paths import (
     opposite,
     outgoing,
 )
-from neolink.suggest.features.node_features import event_ages, node_traits, regions
+from neolink.suggest.features.node_features import diffusion_embeddings, event_ages, node_features
 from neolink.suggest.features.sparse_walks import Filter, Hop
-from neolink.suggest.recipe import LONGEST_WALK, Recipe
+from neolink.suggest.model_config import LONGEST_WALK, ModelConfig
 
 
 class PreparedGraph:
@@ -30,31 +29,33 @@ class PreparedGraph:
     """
 
     def __init__(
-        self, links: Links, rules: Rules, content: Content, config: Recipe, runner: Runner
+        self, links: Links, rules: Rules, content: Content, config: ModelConfig, runner: Runner
     ):
         self.config, self.content = config, content
         self.rules = config.training_rules(links, rules)
         self.size = links.n + sum(tokens.shape[1] for tokens in content.tokens.values())
         self.ones = np.ones(self.size, np.float32)
         one_tenant = np.zeros(self.size, np.int32)
-        self.anyone = Filter(*nobody(links.n), one_tenant, one_tenant)
+        self.anyone = Filter(*Adjacency.empty(links.n), one_tenant, one_tenant)
         self.set_candidates(links, config.include_linked)
 
         time = links.events.time
         ages = event_ages(time) if config.dated and time is not None else None
         here = runner.without_cluster()  # These take less time than sending them would.
-        self.node_features = features = node_traits(links, config, ages, here)
-        self.component = components(links)
+        self.node_features = features = node_features(links, config, ages, here)
+        self.component = component_numbers(links)
         features["component size"] = np.bincount(self.component)[self.component]
         lately = features.get("links received lately", features.get("new links lately"))
         self.popularity = links.into.degrees if lately is None else lately
-        self.most_popular = queues(1.0 + self.popularity, self.rules)
+        self.most_popular = targets_by_popularity(1.0 + self.popularity, self.rules)
 
         matrices = link_matrices(links, config, ages, here)
         self.hops = {name: Hop.of(self._square(matrix)) for name, matrix in matrices.items()}
         self.outgoing = outgoing(self.hops)
         self.profiles = content.smoothed_profiles(matrices["all"])
-        self.diffused = regions(matrices["all"]) if config.longest_walk == LONGEST_WALK else {}
+        self.diffused = (
+            diffusion_embeddings(matrices["all"]) if config.longest_walk == LONGEST_WALK else {}
+        )
         if content.tokens:
             self._add_tokens(links.n)
         if config.item_neighbors:
@@ -64,7 +65,7 @@ class PreparedGraph:
 
     def set_candidates(self, links: Links, include_linked: bool) -> None:
         """Say who may be a candidate. `linked` holds the links that are no candidates."""
-        self.linked = nobody(links.n) if include_linked else links.out
+        self.linked = Adjacency.empty(links.n) if include_linked else links.out
         open_to = np.where(self.rules.targets, self.rules.tenant, np.int32(-1))
         self.candidate_filter = Filter(*self.linked, self.rules.tenant, open_to)
 

@@ -22,7 +22,7 @@ from neolink.graph.links import Links, pair_ids
 from neolink.graph.rules import Rules
 from neolink.pairs import heuristics
 from neolink.pairs.best_pairs import ScoredPairs, join, ranks
-from neolink.pairs.popularity import first_allowed, queues
+from neolink.pairs.popularity import most_popular_allowed, targets_by_popularity
 from neolink.suggest.features.candidate_retrieval import BatchPairs, Walks, walk_batches
 from neolink.suggest.features.pair_features import all_features
 from neolink.suggest.features.prepared_graph import PreparedGraph
@@ -51,10 +51,10 @@ class ListBuilder:
         self.rules = rules._replace(sources=prepared.rules.sources)
         self.prepared, self.ranker = prepared, ranker
         self.fallback = ranker.fallback(links, prepared)
-        self.ruled_fallback = self.fallback and heuristics.lister(
+        self.ruled_fallback = self.fallback and heuristics.target_finder(
             self.fallback.scorer, rules, prepared.linked
         )
-        self.most_popular = queues(1.0 + prepared.popularity, rules)
+        self.most_popular = targets_by_popularity(1.0 + prepared.popularity, rules)
         unruled = prepared.most_popular.indices
         self.popularity_rank = np.zeros(links.n, np.int32)
         self.popularity_rank[unruled] = ranks(prepared.rules.tenant[unruled])
@@ -156,13 +156,14 @@ class _Tiers:
 
     def _fallback(
         self,
-        fallback: heuristics.Lister,
+        fallback: heuristics.TargetFinder,
         k: int,
         rows: np.ndarray,
         bottom: np.ndarray,
         top: np.ndarray,
     ) -> _Tier:
-        source, target, value = fallback.lists(k, self.walks.sources[rows])
+        scratch = self.walks.fallback_scratch()
+        source, target, value = fallback.lists(k, self.walks.sources[rows], scratch)
         ids = pair_ids(np.searchsorted(self.walks.sources, source), target)
         order = np.argsort(ids)
         found = self._new(ids[order])
@@ -182,8 +183,10 @@ class _Tiers:
 
     def _popular(self, k: int, rows: np.ndarray, top: np.ndarray) -> _Tier:
         builder, sources, linked = self.builder, self.walks.sources, self.walks.prepared.linked
-        queue = builder.most_popular
-        lengths, target = first_allowed(queue, builder.rules, linked, sources[rows], k)
+        by_popularity = builder.most_popular
+        lengths, target = most_popular_allowed(
+            by_popularity, builder.rules, linked, sources[rows], k
+        )
         found = self._new(np.sort(pair_ids(np.repeat(rows, lengths), target)))
         rank = builder.popularity_rank[found.pairs.target]
         fall = np.log1p(rank / (_POOLS[-1] * self.walks.config.shortlist_size)) * self.unit

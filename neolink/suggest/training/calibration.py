@@ -31,7 +31,7 @@ LIST_FEATURES = (
     "source clustering",
     "source out-degree",
     "source new links lately",
-    "source new links this era",
+    "source new links long-term",
     "source idle",
     "links: resource allocation",
     "links: jaccard",

@@ -14,7 +14,7 @@ from neolink.suggest.evaluation.splits import (
     random_description,
     time_cut,
 )
-from neolink.suggest.recipe import Recipe
+from neolink.suggest.model_config import ModelConfig
 
 HIDDEN_SHARE = 0.1
 # A held-out fold hides less, so that its lists look more like the real ones, and calibrate better.
@@ -44,7 +44,7 @@ class Fold(NamedTuple):
 
 def make_folds(
     graph: Graph,
-    config: Recipe,
+    config: ModelConfig,
     rng: np.random.Generator,
     most_held_out: int = _MOST_HELD_OUT_FOLDS,
 ) -> list[Fold]:
@@ -66,7 +66,9 @@ def sample(nodes: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarra
     return nodes if len(nodes) <= count else np.sort(rng.choice(nodes, count, replace=False))
 
 
-def _over_time(graph: Graph, config: Recipe, most: int, rng: np.random.Generator) -> list[Fold]:
+def _over_time(
+    graph: Graph, config: ModelConfig, most: int, rng: np.random.Generator
+) -> list[Fold]:
     """The newest window is held out, and at least one more ends before it starts."""
     count = min(most, _MOST_DATED_FOLDS)
     step = max(_STEP_BETWEEN_CUTS, HIDDEN_SHARE / (count - 1))
@@ -83,7 +85,7 @@ def _over_time(graph: Graph, config: Recipe, most: int, rng: np.random.Generator
 
 
 def _with_few_newcomers(
-    split: Split, config: Recipe, count: int, rng: np.random.Generator
+    split: Split, config: ModelConfig, count: int, rng: np.random.Generator
 ) -> np.ndarray:
     sources = _with_hidden_links(split)
     new = split.visible.links.both.degrees[sources] == 0
@@ -93,7 +95,7 @@ def _with_few_newcomers(
 
 
 def _at_random(
-    graph: Graph, config: Recipe, most: int, most_held_out: int, rng: np.random.Generator
+    graph: Graph, config: ModelConfig, most: int, most_held_out: int, rng: np.random.Generator
 ) -> list[Fold]:
     units = hiding_units(graph.links, config.include_linked)
     draw = rng.random(units.max(initial=-1) + 1)
@@ -118,7 +120,7 @@ def _size(folds: list[Fold]) -> int:
 
 
 def _hide(
-    graph: Graph, config: Recipe, hidden: np.ndarray, share: float, rng: np.random.Generator
+    graph: Graph, config: ModelConfig, hidden: np.ndarray, share: float, rng: np.random.Generator
 ) -> Split:
     """Where attributes or context can speak for them, a few nodes pose as new: none of their
     links shows. Those links stay hidden at the usual rate, so the scores stay probabilities."""

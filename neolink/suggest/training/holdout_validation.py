@@ -185,7 +185,7 @@ def _lists(ranker: Ranker, holdout: _Holdout, runner: Runner) -> ScoredPairs:
 def _list_chunk(
     prepared: PreparedGraph,
     ranker: Ranker,
-    fallback: heuristics.Lister | None,
+    fallback: heuristics.TargetFinder | None,
     hidden: Adjacency,
     weight: np.ndarray,
     sources: np.ndarray,

@@ -10,9 +10,9 @@ from neolink.graph.links import Adjacency
 from neolink.runtime.runner import Runner
 from neolink.suggest.features.candidate_retrieval import source_chunks, walk_batches
 from neolink.suggest.features.prepared_graph import PreparedGraph
+from neolink.suggest.model_config import ModelConfig
 from neolink.suggest.neural_network import Examples, Hyperparameters
 from neolink.suggest.ranker import Ranker
-from neolink.suggest.recipe import Recipe
 from neolink.suggest.scorers import Scorer
 from neolink.suggest.shortlists import candidate_pool, shortlist
 from neolink.suggest.training.calibration import Calibration
@@ -32,7 +32,7 @@ _DATED_SCORER = _SCORER._replace(penalty=200, epochs=8, least_steps=1500, hidden
 
 
 class FittedModel(NamedTuple):
-    config: Recipe
+    config: ModelConfig
     ranker: Ranker
     quality: Quality
     importances: dict[str, float]

@@ -7,13 +7,13 @@ from neolink.runtime.runner import Runner
 from neolink.suggest.evaluation.splits import Split
 from neolink.suggest.features.attributes_and_context import Content
 from neolink.suggest.features.prepared_graph import PreparedGraph
-from neolink.suggest.recipe import Recipe
+from neolink.suggest.model_config import ModelConfig
 
 
 class TrainingTask(NamedTuple):
     graph: Graph
     content: Content
-    config: Recipe
+    config: ModelConfig
     estimator: Any  # the user's, or None for the network
     seed: int
 

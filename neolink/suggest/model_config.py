@@ -16,7 +16,7 @@ _LARGE_GRAPH_SOURCES = 50_000  # Past this many, each source gets less work.
 
 
 @dataclass(frozen=True)
-class Recipe:
+class ModelConfig:
     """Fixed when a model is fitted, so that a later graph gets the same features.
 
     Model files store these fields, so a new one needs its old value in model_file_formats.py.
@@ -38,7 +38,7 @@ class Recipe:
     by_tenant: bool  # whether candidates are sought, and scores normalised, inside each tenant
 
     @classmethod
-    def of(cls, graph: Graph, attributes: tuple[str, ...], include_linked: bool) -> "Recipe":
+    def of(cls, graph: Graph, attributes: tuple[str, ...], include_linked: bool) -> "ModelConfig":
         links = graph.links
         linked = np.count_nonzero(links.both.degrees)
         sparse = 2 * len(links) < _SPARSE_DEGREE * linked
