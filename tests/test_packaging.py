@@ -31,7 +31,7 @@ def test_a_wheel_built_from_what_the_image_copies_is_whole(tmp_path):
         wheel.extractall(tmp_path / "installed")
     code = f"""
 from neolink.neo4j import queries
-from neolink.neo4j.local.jars import jars_of
+from neolink.neo4j.local.jar_download import jars_of
 assert all(map(jars_of, {VERSIONS}))
 print(queries.__file__, *queries.library(), sep="\\n")
 """

@@ -65,7 +65,7 @@ def contents(folder):
 
 
 def fetch_in_another_process(folder):
-    code = f"from neolink.neo4j.local.jars import *; fetch({JARS!r}, Path({os.fspath(folder)!r}))"
+    code = f"from neolink.neo4j.local.jar_download import *; fetch({JARS!r}, Path({os.fspath(folder)!r}))"
     return subprocess.Popen([sys.executable, "-c", code])
 
 
