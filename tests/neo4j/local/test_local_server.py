@@ -1,4 +1,4 @@
-"""The local server's life. Starts are dear, so a test that needs one checks several things."""
+"""The local server's life. Starts are slow, so a test that needs one checks several things."""
 
 import json
 import signal
