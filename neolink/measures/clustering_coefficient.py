@@ -13,7 +13,7 @@ import pandas as pd
 
 from neolink.graph import Graph
 from neolink.graph.arguments import links_of
-from neolink.graph.links import Links
+from neolink.graph.links import Adjacency, Links, pair_ids
 from neolink.measures.measure_series import measure_series
 from neolink.runtime.kernels import kernel
 from neolink.runtime.runner import Runner, split_by_work
@@ -34,7 +34,7 @@ def clustering_coefficients(links: Links, runner: Runner) -> np.ndarray:
     if links.bipartite:
         return np.zeros(links.n)
     degrees = links.both.degrees
-    indptr, indices = _orient_by_degree(*links.both, degrees)
+    indptr, indices = _orient_by_degree(links.both)
     lookups = np.diff(indptr) ** 2.0  # roughly, as neighbours' rows are about as long
     # Each chunk also fills and returns arrays over all the nodes, which its lookups must outweigh.
     chunks = split_by_work(np.arange(links.n), lookups, max(_LOOKUPS_PER_CHUNK, 20 * links.n))
@@ -42,22 +42,14 @@ def clustering_coefficients(links: Links, runner: Runner) -> np.ndarray:
     return 2 * triangles / np.maximum(degrees * (degrees - 1), 1)
 
 
-@kernel
-def _orient_by_degree(
-    indptr: np.ndarray, indices: np.ndarray, degrees: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
+def _orient_by_degree(both: Adjacency) -> tuple[np.ndarray, np.ndarray]:
     """Compressed rows that hold each link only at its end of lower (degree, number).
 
     They are unsigned, which spares numba a test for negative indices.
     """
-    starts, higher = np.zeros(len(indptr), np.uint64), np.empty(len(indices) // 2 + 1, np.uint32)
-    count = 0
-    for node in range(len(degrees)):
-        for other in indices[indptr[node] : indptr[node + 1]]:
-            higher[count] = other  # No branch: a lower end is overwritten.
-            count += (degrees[other] << 32 | other) > (degrees[node] << 32 | node)
-        starts[node + 1] = count
-    return starts, higher[:count]
+    rank = pair_ids(both.degrees, np.arange(len(both.degrees)))
+    kept = np.flatnonzero(rank.take(both.indices) > rank.repeat(both.degrees))
+    return np.searchsorted(kept, both.indptr).astype(np.uint64), both.indices[kept].view(np.uint32)
 
 
 @kernel

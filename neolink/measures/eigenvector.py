@@ -16,7 +16,7 @@ from neolink.graph.arguments import links_of
 from neolink.measures.measure_series import NOT_CONVERGED, measure_series
 from neolink.measures.solvers.gauss_seidel import DivergenceError, sum_walks
 from neolink.measures.solvers.leading_eigenpair import Eigenpair, leading_eigenpair, unit
-from neolink.measures.solvers.link_matrix import multiply, scaled_link_matrix
+from neolink.measures.solvers.link_matrix import scaled_link_matrix
 from neolink.measures.spectral_radius import links_on_cycles
 
 _FLOW_TOLERANCE = 1e-12
@@ -45,7 +45,7 @@ def _directed_eigenpair(matrix: sp.csr_array) -> Eigenpair:
     radius, vector, converged = pair = leading_eigenpair(cyclic, symmetric=False)
     if cyclic.nnz == matrix.nnz:
         return pair
-    held, grown = (np.bincount(component, each) for each in (vector, multiply(cyclic, vector)))
+    held, grown = (np.bincount(component, each) for each in (vector, cyclic @ vector))
     # The other components hold a trace of rounding, which grows more slowly.
     leading = (held > 1e-7) & (grown >= (1 - 1e-6) * radius * held)
     leading[np.argmax(held)] = True
@@ -53,7 +53,7 @@ def _directed_eigenpair(matrix: sp.csr_array) -> Eigenpair:
         leading &= ~_reaches_another(matrix, component, leading)
     is_leading = leading[component]
     vector[~is_leading] = 0
-    inflow = np.where(is_leading, 0, multiply(matrix, vector) / radius)
+    inflow = np.where(is_leading, 0, matrix @ vector / radius)
     # scipy numbers the components in topological order, so one sweep crosses the acyclic parts.
     order = np.flatnonzero(~is_leading)
     order = order[np.argsort(component[order], kind="stable")]

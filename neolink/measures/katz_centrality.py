@@ -20,7 +20,7 @@ from neolink.measures.degree import node_degrees
 from neolink.measures.measure_series import measure_series
 from neolink.measures.solvers.gauss_seidel import DivergenceError, sum_walks
 from neolink.measures.solvers.leading_eigenpair import unit
-from neolink.measures.solvers.link_matrix import link_matrix, multiply
+from neolink.measures.solvers.link_matrix import link_matrix
 from neolink.measures.spectral_radius import spectral_radius
 
 _DEFAULT_SHARE_OF_LIMIT = 0.5
@@ -58,7 +58,7 @@ def _walks_by_alpha(links: Links, weighted: bool, alpha: float) -> np.ndarray:
     # Scores that each exceed what flows into them prove alpha valid, sooner than the radius would.
     with suppress(DivergenceError):
         walks = sum_walks(matrix, alpha, ones, most_sweeps=_TRIAL_SWEEPS)
-        if (alpha * multiply(matrix, walks) < _LARGEST_SHARE_OF_LIMIT * walks).all():
+        if (alpha * (matrix @ walks) < _LARGEST_SHARE_OF_LIMIT * walks).all():
             return walks
     radius = spectral_radius(links, weighted)
     if alpha * radius >= _LARGEST_SHARE_OF_LIMIT:

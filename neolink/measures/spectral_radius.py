@@ -23,11 +23,7 @@ def links_on_cycles(matrix: sp.csr_array) -> tuple[sp.csr_array, np.ndarray]:
     """The matrix of the links within strong components, and each node's component."""
     from scipy.sparse.csgraph import connected_components
 
-    # scipy would copy a matrix that does not hold floats.
-    pattern = sp.csr_array(
-        (np.broadcast_to(1.0, matrix.nnz), matrix.indices, matrix.indptr), matrix.shape
-    )
-    component = connected_components(pattern, connection="strong")[1]
+    component = connected_components(matrix, connection="strong")[1]
     cyclic = matrix.copy()
     cyclic.data *= component.take(matrix.indices) == component.repeat(np.diff(matrix.indptr))
     cyclic.eliminate_zeros()

@@ -23,7 +23,7 @@ from neolink.errors import InputError, unknown_name
 from neolink.graph import Graph
 from neolink.graph.links import Adjacency, Links
 from neolink.graph.rules import Rules
-from neolink.pairs.best_pairs import ScoredPairs, join
+from neolink.pairs.best_pairs import ScoredPairs
 from neolink.pairs.katz import check_katz_options, katz_walk, plan_katz
 from neolink.pairs.overlaps import OVERLAPS, neighbor_worth
 from neolink.pairs.pair_groups import split_nodes
@@ -76,25 +76,6 @@ def heuristic(links: Links, name: str, exact: bool | None = None) -> Scorer:
     raise unknown_name("score to rank by", name, RANKINGS)
 
 
-def best_targets(
-    links: Links,
-    rules: Rules,
-    scorer: Scorer,
-    sources: np.ndarray,
-    k: int,
-    runner: Runner,
-    *,
-    include_linked: bool = False,
-) -> ScoredPairs:
-    """Source, target and score: each source's best `k` allowed targets with a score above 0.
-
-    Sources keep their order. Within one, the best come first and ties go by node number.
-    """
-    return join(
-        stream_targets(links, rules, scorer, sources, k, runner, include_linked=include_linked)
-    )
-
-
 def stream_targets(
     links: Links,
     rules: Rules,
@@ -105,15 +86,18 @@ def stream_targets(
     *,
     include_linked: bool = False,
 ) -> Iterator[ScoredPairs]:
-    """`best_targets`, a few sources at a time."""
+    """Each source's best `k` allowed targets with a score above 0, a few sources at a time.
+
+    Sources keep their order. Within one, the best come first and ties go by node number.
+    """
     sources = np.asarray(sources, np.int32)
     sources = sources[rules.sources[sources]]
     linked = Adjacency.empty(links.n) if include_linked else links.out
     k = min(k, links.n)
-    walking = (
-        np.zeros(len(sources)) if isinstance(scorer, ProductScore) else walk_work(scorer)[sources]
-    )
-    chunks = split_nodes(sources, walking + _WORK_PER_PLACE * k, links.n)
+    work = np.full(len(sources), float(_WORK_PER_PLACE * k))
+    if isinstance(scorer, Walk):
+        work += walk_work(scorer)[sources]
+    chunks = split_nodes(sources, work, links.n)
     return runner.map(target_finder(scorer, rules, linked).lists, (k,), chunks, "Ranking")
 
 
@@ -140,18 +124,17 @@ def plan_ranking(
     else:
         scorer = heuristic(graph.links, score)
     budget = np.inf if exact else budget or WALK_BUDGET
-    scorer, note = within_budget(scorer, sources, budget)
+    scorer, note = _within_budget(scorer, sources, budget)
     said = ", and ".join(filter(None, [*notes, note]))
     return scorer, attrs | {"approximated": {score: said} if said else {}}
 
 
-def within_budget(scorer: Scorer, sources: np.ndarray, budget: float) -> tuple[Scorer, str]:
+def _within_budget(scorer: Scorer, sources: np.ndarray, budget: float) -> tuple[Scorer, str]:
     """The scorer, exact if the budget allows; and, if it does not, a sentence that says so."""
     if isinstance(scorer, ProductScore):
         return scorer, ""
     walk = scorer._replace(visits=UNBOUNDED)
-    walk = walk._replace(work=walk_work(walk))
-    if len(walk.steps) == 1 or walk.work[sources].sum() <= budget:
+    if len(walk.steps) == 1 or walk_work(walk)[sources].sum() <= budget:
         return walk, ""
     affordable = budget / len(sources) / (len(walk.steps) - 1)
     visits = int(np.clip(round(affordable, -3), _LEAST_STEP_VISITS, _MOST_STEP_VISITS))

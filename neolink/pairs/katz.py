@@ -14,6 +14,8 @@ import scipy.sparse as sp
 from neolink.checks import MAX_LENGTH, check_count, check_number
 from neolink.errors import InputError
 from neolink.graph.links import Adjacency, Links
+from neolink.measures.degree import node_degrees
+from neolink.measures.solvers.link_matrix import link_matrix
 from neolink.measures.spectral_radius import spectral_radius
 from neolink.pairs.short_katz import short_katz
 from neolink.pairs.walk_lists import walk_scores
@@ -112,7 +114,7 @@ def _default_beta(links: Links) -> float:
 
 
 def _check_convergence(links: Links, beta: float) -> None:
-    if beta * _matrix(links).sum(axis=1).max(initial=0) < 1 - 1e-9:
+    if beta * node_degrees(links, "out", weighted=True).max(initial=0) < 1 - 1e-9:
         return  # No eigenvalue exceeds the largest degree.
     radius = spectral_radius(links)
     if beta * radius >= 1 - 1e-9:
@@ -124,7 +126,7 @@ def _check_convergence(links: Links, beta: float) -> None:
 
 def _converged_length(links: Links, beta: float, longest: int) -> int | None:
     """The length at which all the walks from any node add less than the tolerance."""
-    matrix, weight = _matrix(links), np.ones(links.n)
+    matrix, weight = link_matrix(links, weighted=True).T, np.ones(links.n)
     for length in range(1, longest + 1):
         weight = beta * (matrix @ weight)
         if weight.max() < _TOLERANCE:
@@ -132,14 +134,10 @@ def _converged_length(links: Links, beta: float, longest: int) -> int | None:
     return None
 
 
-def _matrix(links: Links) -> sp.csr_array:
-    return links.out.matrix(None if links.weight is None else links.along_out(links.weight))
-
-
 def _inverse(links: Links, beta: float) -> sp.csr_array:
     """(I - βA)^-1 off the diagonal, worked out among the nodes that have links."""
     nodes = np.flatnonzero(links.both.degrees)
-    system = (_matrix(links)[nodes][:, nodes] * -beta).toarray()
+    system = (link_matrix(links, weighted=True).T[nodes][:, nodes] * -beta).toarray()
     np.fill_diagonal(system, 1)
     with one_blas_thread:
         scores = check_finite(np.linalg.inv(system), beta)

@@ -104,17 +104,12 @@ def _retrace(ahead: _Rows, anchor: int, longest_list: int, row: np.ndarray) -> N
 @inlined
 def _two_steps(ahead: _Rows, hub: int, behind: _Rows, node: int) -> float:
     """A² from `hub` to `node`, by looking the node's neighbours up in the hub's list."""
-    total, low, end = 0.0, ahead.indptr[hub], ahead.indptr[hub + 1]
+    total, first = 0.0, ahead.indptr[hub]
+    neighbors = ahead.indices[first : ahead.indptr[hub + 1]]
     for entry in _entries(behind, node):
-        high = end
-        while low < high:
-            middle = (low + high) // 2
-            if ahead.indices[middle] < behind.indices[entry]:
-                low = middle + 1
-            else:
-                high = middle
-        if low < end and ahead.indices[low] == behind.indices[entry]:
-            total += _strength(ahead, low) * _strength(behind, entry)
+        place = np.searchsorted(neighbors, behind.indices[entry])
+        if place < len(neighbors) and neighbors[place] == behind.indices[entry]:
+            total += _strength(ahead, first + place) * _strength(behind, entry)
     return total
 
 

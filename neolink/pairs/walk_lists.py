@@ -10,10 +10,9 @@ import numpy as np
 
 from neolink.graph.links import Adjacency
 from neolink.graph.rules import Rules
-from neolink.pairs import top_k, walk_sums
+from neolink.pairs import walk_sums
 from neolink.pairs.best_pairs import ScoredPairs
 from neolink.pairs.pair_groups import Groups, map_pairs
-from neolink.pairs.top_k import is_worse, replace_worst, sort_heap, start_heap
 from neolink.pairs.walk_sums import Scratch, Walk, finish_scores, sum_from, walk_work
 from neolink.runtime import simd
 from neolink.runtime.kernels import inlined, kernel_using
@@ -60,7 +59,7 @@ def _score_groups(walk: Walk, groups: Groups, sources: np.ndarray, scratch: Scra
     return scores
 
 
-@kernel_using(top_k, walk_sums, simd)
+@kernel_using(walk_sums, simd)
 def _best_targets(
     finder: WalkFinder, k: int, sources: np.ndarray, scratch: Scratch
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -94,22 +93,60 @@ def _take_best(
     targets: np.ndarray,
     scores: np.ndarray,
 ) -> int:
-    """Fill `targets` and `scores`, best first, and reset `total`. Returns the list's length."""
+    """Fill `targets` and `scores`, best first, and reset `total`. Returns the list's length.
+
+    Meanwhile the two are a binary heap with its worst entry on top. Ties go by node number.
+    """
     walk, rules, _, restricted = finder
     total, reached, gathered = scratch.total, scratch.reached, scratch.gathered
     for place in range(np.uint64(count)):  # A loop without branches overlaps its cache misses.
         node = np.uint32(reached[place])
         gathered[place], total[node] = total[node], 0
     finish_scores(walk, source, reached[:count], gathered)
-    start_heap(targets, scores)
+    targets[:], scores[:] = -1, 0.0  # blanks, which only a score above 0 beats
     worst, worst_score = targets[0], scores[0]
     for place in range(np.uint64(count)):
         node, score = reached[place], gathered[place]
-        if score < worst_score or is_worse(node, score, worst, worst_score):  # The first is cheap.
+        if score < worst_score or _is_worse(node, score, worst, worst_score):  # The first is cheap.
             continue
         if restricted and not (rules.targets[node] and rules.tenant[node] == rules.tenant[source]):
             continue
         score = np.inf if np.isnan(score) else score  # Either way, a sum overflowed.
-        replace_worst(targets, scores, len(targets), node, score)
+        _replace_worst(targets, scores, len(targets), node, score)
         worst, worst_score = targets[0], scores[0]
-    return sort_heap(targets, scores)
+    return _sort_heap(targets, scores)
+
+
+@inlined
+def _is_worse(node: int, score: float, rival: int, rival_score: float) -> bool:
+    return (score < rival_score) | ((score == rival_score) & (node > rival))
+
+
+@inlined
+def _replace_worst(
+    targets: np.ndarray, scores: np.ndarray, size: int, node: int, score: float
+) -> None:
+    """Put a node into the heap's first `size` places, instead of the entry on top."""
+    place = 0
+    while 2 * place + 1 < size:
+        child, other = 2 * place + 1, min(2 * place + 2, size - 1)
+        if _is_worse(targets[other], scores[other], targets[child], scores[child]):
+            child = other
+        if _is_worse(node, score, targets[child], scores[child]):
+            break
+        targets[place], scores[place] = targets[child], scores[child]
+        place = child
+    targets[place], scores[place] = node, score
+
+
+@inlined
+def _sort_heap(targets: np.ndarray, scores: np.ndarray) -> int:
+    """Turn the heap into a list, best first. Returns its length without the blanks."""
+    length = 0
+    for end in range(len(targets) - 1, -1, -1):
+        length += targets[0] >= 0
+        node, score = targets[end], scores[end]
+        targets[end], scores[end] = targets[0], scores[0]
+        if end > 0:
+            _replace_worst(targets, scores, end, node, score)
+    return length

@@ -6,7 +6,6 @@ everywhere. They work only inside kernels, which are declared with `kernel_using
 """
 
 from collections.abc import Callable
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -21,6 +20,7 @@ _CACHE_LINE = 64
 _INDEX = ir.IntType(32)
 # Its declared type would count the typing context as an argument.
 intrinsic: Any = extending.intrinsic
+_Operation = Callable[[Any, Any, Any], Any]  # of the builder and two vectors
 
 
 def bit_rows(n: int) -> np.ndarray:
@@ -65,11 +65,11 @@ def _spread(builder: Any, value: Any, kind: Any) -> Any:
     return _pick(builder, builder.insert_element(kind(None), value, _INDEX(0)), [0] * kind.count)
 
 
-def _fold(builder: Any, vector: Any, combine: Callable[[Any, Any], Any]) -> Any:
+def _fold(builder: Any, vector: Any, combine: _Operation) -> Any:
     """Combine all lanes, by halves, so that the order of rounding is fixed."""
     while (width := vector.type.count) > 1:
         halves = range(width // 2), range(width // 2, width)
-        vector = combine(*(_pick(builder, vector, half) for half in halves))
+        vector = combine(builder, *(_pick(builder, vector, half) for half in halves))
     return builder.extract_element(vector, _INDEX(0))
 
 
@@ -99,10 +99,18 @@ def repeat(_: Any, value: Any) -> Any:
     return _Vector(value)(value), build
 
 
-def _lane_by_lane(operation: Callable[[Any, Any, Any], Any]) -> Any:
+def _lane_by_lane(operation: _Operation) -> Any:
     @intrinsic
     def apply(_: Any, left: Any, right: Any) -> Any:
         return left(left, left), lambda _, builder, __, pair: operation(builder, *pair)
+
+    return apply
+
+
+def _across_lanes(operation: _Operation) -> Any:
+    @intrinsic
+    def apply(_: Any, vector: Any) -> Any:
+        return vector.dtype(vector), lambda _, builder, __, only: _fold(builder, only[0], operation)
 
     return apply
 
@@ -111,12 +119,15 @@ def _minimum(builder: Any, left: Any, right: Any) -> Any:
     return builder.select(builder.fcmp_ordered("<", left, right), left, right)
 
 
-add = _lane_by_lane(lambda builder, left, right: builder.fadd(left, right))
-multiply = _lane_by_lane(lambda builder, left, right: builder.fmul(left, right))
-divide = _lane_by_lane(lambda builder, left, right: builder.fdiv(left, right))
+add = _lane_by_lane(ir.IRBuilder.fadd)
+multiply = _lane_by_lane(ir.IRBuilder.fmul)
+divide = _lane_by_lane(ir.IRBuilder.fdiv)
 minimum = _lane_by_lane(_minimum)
-union = _lane_by_lane(lambda builder, left, right: builder.or_(left, right))
+union = _lane_by_lane(ir.IRBuilder.or_)
 without = _lane_by_lane(lambda builder, left, right: builder.and_(left, builder.not_(right)))
+total = _across_lanes(ir.IRBuilder.fadd)
+least = _across_lanes(_minimum)
+any_bit = _across_lanes(ir.IRBuilder.or_)  # not 0 if a bit is set
 
 
 @intrinsic
@@ -132,19 +143,6 @@ def where(_: Any, lanes: Any, chosen: Any, other: Any) -> Any:
 
 
 @intrinsic
-def total(_: Any, floats: Any) -> Any:
-    return floats.dtype(floats), lambda _, builder, __, only: _fold(builder, only[0], builder.fadd)
-
-
-@intrinsic
-def least(_: Any, floats: Any) -> Any:
-    def build(_: Any, builder: Any, __: Any, arguments: Any) -> Any:
-        return _fold(builder, arguments[0], partial(_minimum, builder))
-
-    return types.float64(floats), build
-
-
-@intrinsic
 def below(_: Any, left: Any, right: Any) -> Any:
     """An integer with a bit set for each lane in which the left float is the smaller."""
 
@@ -156,22 +154,13 @@ def below(_: Any, left: Any, right: Any) -> Any:
 
 
 @intrinsic
-def any_bit(_: Any, bits: Any) -> Any:
-    def build(_: Any, builder: Any, __: Any, arguments: Any) -> Any:
-        word = _fold(builder, arguments[0], builder.or_)
-        return builder.icmp_unsigned("!=", word, word.type(0))
-
-    return types.boolean(bits), build
-
-
-@intrinsic
 def count_bits(_: Any, bits: Any) -> Any:
     def build(_: Any, builder: Any, __: Any, arguments: Any) -> Any:
         vector = arguments[0].type
         count = cgutils.get_or_insert_function(
             builder.module, ir.FunctionType(vector, [vector]), f"llvm.ctpop.v{vector.count}i64"
         )
-        return _fold(builder, builder.call(count, arguments), builder.add)
+        return _fold(builder, builder.call(count, arguments), ir.IRBuilder.add)
 
     return types.int64(bits), build
 
@@ -199,28 +188,17 @@ def add_to_row(_: Any, table: Any, row: Any, is_blank: Any, terms: Any, factor: 
 
 @intrinsic
 def prefetch(_: Any, array: Any, place: Any) -> Any:
-    """Start to bring this place of a flat array into the cache."""
+    """Start to bring `array[place]` into the cache: one number, or a row of a table."""
+    width = 1 if array.ndim == 1 else _Vector(array.dtype).width
 
     def build(context: Any, builder: Any, _: Any, arguments: Any) -> None:
         data = context.make_array(array)(context, builder, arguments[0]).data
-        _fetch(builder, builder.gep(data, [arguments[1]]), 1)
+        first = builder.mul(arguments[1], context.get_constant(types.intp, width))
+        start = builder.bitcast(builder.gep(data, [first]), cgutils.voidptr_t)
+        kind = ir.FunctionType(ir.VoidType(), [start.type, _INDEX, _INDEX, _INDEX])
+        fetch = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        for offset in range(0, width * array.dtype.bitwidth // 8, _CACHE_LINE):
+            line = builder.gep(start, [_INDEX(offset)])
+            builder.call(fetch, [line, _INDEX(0), _INDEX(3), _INDEX(1)])  # read, keep, data
 
     return types.void(array, types.intp), build
-
-
-@intrinsic
-def prefetch_row(_: Any, table: Any, row: Any) -> Any:
-    def build(context: Any, builder: Any, _: Any, arguments: Any) -> None:
-        lines = _Vector(table.dtype).width * table.dtype.bitwidth // 8 // _CACHE_LINE
-        _fetch(builder, _row_address(context, builder, table, arguments), lines)
-
-    return types.void(table, types.intp), build
-
-
-def _fetch(builder: Any, address: Any, lines: int) -> None:
-    start = builder.bitcast(address, cgutils.voidptr_t)
-    kind = ir.FunctionType(ir.VoidType(), [start.type, _INDEX, _INDEX, _INDEX])
-    fetch = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-    for line in range(lines):
-        place = builder.gep(start, [_INDEX(line * _CACHE_LINE)])
-        builder.call(fetch, [place, _INDEX(0), _INDEX(3), _INDEX(1)])  # read, keep, data

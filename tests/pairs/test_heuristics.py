@@ -4,9 +4,13 @@ import pytest
 
 import neolink as nl
 from neolink.pairs.best_pairs import join
-from neolink.pairs.heuristics import best_targets, heuristic, scores_at, target_finder
+from neolink.pairs.heuristics import heuristic, scores_at, stream_targets, target_finder
 from neolink.pairs.walk_sums import Scratch
 from neolink.runtime.runner import Runner
+
+
+def best_targets(*arguments):
+    return join(stream_targets(*arguments))
 
 
 @pytest.mark.parametrize("name", ["katz", "rooted_pagerank", "rp3beta", "popularity"])

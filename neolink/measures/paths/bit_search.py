@@ -58,11 +58,9 @@ def _search(
             push_work += int(np.int64(out_indptr[node + 1] - out_indptr[node]))
         if 3 * push_work < pull_work:
             work += push_work
-            changed = touched[
-                : _push(
-                    out_indptr, out_indices, seen, arriving, active[:n_active], touched, is_touched
-                )
-            ]
+            senders = active[:n_active]
+            n_touched = _push(out_indptr, out_indices, seen, arriving, senders, touched, is_touched)
+            changed = touched[:n_touched]
         else:
             n_waiting, pull_work = _pull(
                 in_indptr, in_indices, seen, arriving, moving, waiting[:n_waiting]

@@ -117,7 +117,7 @@ def _carry_back(
             step = np.uint64(0)
             for visit in range(first, stop):
                 node, lanes, carried = visits[visit, 0], visits[visit, 1], nothing
-                simd.prefetch_row(paths, visits[min(visit + _VISITS_AHEAD, end - 1), 0])
+                simd.prefetch(paths, visits[min(visit + _VISITS_AHEAD, end - 1), 0])
                 while steps[_FROM, step] == node:
                     _fetch_ahead(paths, steps, step)
                     more = simd.add(carried, simd.load(paths, steps[_TO, step]))
@@ -163,4 +163,4 @@ def _list_steps(
 
 @inlined
 def _fetch_ahead(paths: np.ndarray, steps: np.ndarray, step: int | np.uint64) -> None:
-    simd.prefetch_row(paths, steps[_TO, step + np.uint64(_AHEAD)])
+    simd.prefetch(paths, steps[_TO, step + np.uint64(_AHEAD)])

@@ -41,11 +41,8 @@ def cost_dependencies(
 ) -> tuple[np.ndarray, int]:
     """Like `brandes.hop_dependencies`, one source after another, for any number of paths."""
     n, costs = len(mass), _costs(out)
-    heap, order, steps = (
-        _empty_heap(n),
-        np.empty(n, np.uint32),
-        np.empty((len(costs), 2), np.uint32),
-    )
+    heap = _empty_heap(n)
+    order, steps = np.empty(n, np.uint32), np.empty((len(costs), 2), np.uint32)
     distance, (scores, paths, carried) = np.full(n, np.inf), np.zeros((3, n))
     all_work = 0
     for source, share in zip(sources, shares, strict=True):
@@ -124,10 +121,8 @@ def _correct_distances(
         here = simd.load(distances, node)
         for entry in range(indptr[node], indptr[node + 1]):
             neighbor = indices[entry]
-            offered, known = (
-                simd.add(here, simd.repeat(costs[entry])),
-                simd.load(distances, neighbor),
-            )
+            offered = simd.add(here, simd.repeat(costs[entry]))
+            known = simd.load(distances, neighbor)
             shorter = simd.below(offered, known)
             if shorter:
                 simd.store(distances, neighbor, simd.minimum(offered, known))

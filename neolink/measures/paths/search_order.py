@@ -51,7 +51,6 @@ class Layout:
     starts: np.ndarray  # where each component starts, and where the last one ends
     out: Rows
     into: Rows
-    directed: bool
 
     @classmethod
     def of(cls, links: Links, component: np.ndarray, weighted: bool, together: int) -> "Layout":
@@ -71,7 +70,7 @@ class Layout:
         rows = links.into.matrix(values)[nodes]
         into = sp.csr_array((rows.data, place.take(rows.indices), rows.indptr), (len(nodes),) * 2)
         out = Rows.of(into.T.tocsr())
-        return cls(nodes, starts, out, Rows.of(into) if links.directed else out, links.directed)
+        return cls(nodes, starts, out, Rows.of(into) if links.directed else out)
 
     def __len__(self) -> int:
         return len(self.nodes)
@@ -90,7 +89,7 @@ class Layout:
         return slice(int(self.starts[first - 1]), int(self.starts[last]))
 
     def reversed(self) -> "Layout":
-        return Layout(self.nodes, self.starts, self.into, self.out, self.directed)
+        return Layout(self.nodes, self.starts, self.into, self.out)
 
 
 def passable(links: Links, weighted: bool) -> Links:

@@ -11,10 +11,8 @@ import numpy as np
 import scipy.sparse as sp
 
 from neolink.errors import InputError
-from neolink.measures.solvers import link_matrix
-from neolink.measures.solvers.link_matrix import kernel_arrays, row_product
 from neolink.runtime.blas_threads import one_blas_thread
-from neolink.runtime.kernels import kernel_using
+from neolink.runtime.kernels import kernel
 
 _SWEEPS_REMEMBERED = 5
 _ACCELERATED_SWEEPS = 300  # After these come unmixed sweeps, which are slower but always converge.
@@ -42,20 +40,14 @@ def sum_walks(
     results, changes = np.zeros((2, _SWEEPS_REMEMBERED, len(start)))
     gram = np.zeros((_SWEEPS_REMEMBERED, _SWEEPS_REMEMBERED))  # the changes' dot products
     damping, guess = np.broadcast_to(damping, len(start)).copy(), start
+    # Unsigned indices spare numba a test for negative ones, and weights of 1 need not be read.
+    indptr, indices = (each.view(f"u{each.itemsize}") for each in (matrix.indptr, matrix.indices))
+    rows = indptr, indices, None if (matrix.data == 1).all() else matrix.data
     with one_blas_thread:
         for sweep in range(most_sweeps):
             row, known = sweep % _SWEEPS_REMEMBERED, min(sweep + 1, _SWEEPS_REMEMBERED)
             result, change = results[row], changes[row]
-            moved, total = _sweep(
-                *kernel_arrays(matrix),
-                order,
-                damping,
-                start,
-                guess,
-                guess * damping,
-                result,
-                change,
-            )
+            moved, total = _sweep(*rows, order, damping, start, guess, result, change)
             if not total < _LARGEST_SUM:
                 break
             if moved <= tolerance * total:
@@ -75,7 +67,7 @@ def _best_mix(gram: np.ndarray) -> np.ndarray:
     return shares / shares.sum()
 
 
-@kernel_using(link_matrix)
+@kernel
 def _sweep(
     indptr: np.ndarray,
     indices: np.ndarray,
@@ -84,14 +76,17 @@ def _sweep(
     damping: np.ndarray,
     start: np.ndarray,
     guess: np.ndarray,
-    sent: np.ndarray,  # what each node passes on: from the guess until the sweep has met it
     result: np.ndarray,
     change: np.ndarray,
 ) -> tuple[float, float]:
     """One sweep from `guess`. Returns the absolute sums of `change` and of `result`."""
+    sent = guess * damping  # what each node passes on: from the guess until the sweep has met it
     moved = total = 0.0
     for node in order:
-        value = start[node] + row_product(indptr, indices, weights, sent, node)
+        inflow = 0.0
+        for entry in range(indptr[node], indptr[np.uint32(node + 1)]):
+            inflow += sent[indices[entry]] * (1.0 if weights is None else weights[entry])
+        value = start[node] + inflow
         result[node], change[node], sent[node] = value, value - guess[node], value * damping[node]
         moved += abs(change[node])
         total += abs(value)

@@ -11,7 +11,6 @@ from typing import NamedTuple
 import numpy as np
 import scipy.sparse as sp
 
-from neolink.measures.solvers.link_matrix import multiply
 from neolink.runtime.blas_threads import one_blas_thread
 
 # Of the residual |M x - λ x|, relative to λ.
@@ -38,7 +37,7 @@ def leading_eigenpair(matrix: sp.csr_array, symmetric: bool) -> Eigenpair:
         pair, rounds = _restarted_search(matrix, symmetric, _ROUNDS_BEFORE_FACTORING)
         if not pair.converged and not _factors_cheaply(matrix):
             pair = _restarted_search(matrix, symmetric, _FURTHER_ROUNDS, pair.vector)[0]
-        trusted = symmetric or (matrix.dtype == bool and rounds == 1)
+        trusted = symmetric or (rounds == 1 and (matrix.data == 1).all())
         if not (pair.converged and (trusted or _is_well_conditioned(matrix, pair.vector))):
             cheap = _factors_cheaply(matrix)
             pair = _inverse_iteration(matrix) if cheap else pair._replace(converged=False)
@@ -76,7 +75,7 @@ def _krylov_search(matrix: sp.csr_array, symmetric: bool, start: np.ndarray) -> 
     basis[0] = start
     for steps in range(1, size + 1):
         first = max(steps - 2, 0) if symmetric else 0
-        image = multiply(matrix, basis[steps - 1])
+        image = matrix @ basis[steps - 1]
         overlaps, remainder = _orthogonalize(image, basis[first:steps])
         projected[first : steps + 1, steps - 1] = *overlaps, remainder
         solve = np.linalg.eigh if symmetric else np.linalg.eig
@@ -120,7 +119,7 @@ def _inverse_iteration(matrix: sp.csr_array) -> Eigenpair:
     identity = sp.eye_array(matrix.shape[0], format="csc")
     vector, bound = unit(np.ones(matrix.shape[0])), np.inf
     for _ in range(_MOST_FACTORINGS):
-        image = multiply(matrix, vector)
+        image = matrix @ vector
         earlier, bound = bound, float((image / vector).max())
         settled = bound >= (1 - 1e-9) * earlier  # Tiny entries do not show in the residual.
         residual = float(np.linalg.norm(image - bound * vector))

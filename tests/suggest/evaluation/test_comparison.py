@@ -7,6 +7,7 @@ from sklearn.metrics import average_precision_score, roc_auc_score
 
 import neolink as nl
 from neolink.pairs import heuristics
+from neolink.pairs.best_pairs import join
 from neolink.runtime.runner import Runner
 from neolink.suggest.evaluation import ground_truth
 
@@ -29,7 +30,8 @@ class ByAdamicAdar(BaseEstimator):
     def rank_rows(self, graph, sources, k):
         options = {"include_linked": self.include_linked}
         links, rules = graph.links, graph.rules
-        return heuristics.best_targets(links, rules, self.scorer_, sources, k, Runner(1), **options)
+        given = links, rules, self.scorer_, sources, k, Runner(1)
+        return join(heuristics.stream_targets(*given, **options))
 
     def score_rows(self, graph, source, target):
         return heuristics.scores_at(self.scorer_, source, target, Runner(1))
