@@ -116,7 +116,7 @@ def text_if_merged(cells: pa.ChunkedArray, typed: pd.Series) -> pd.Series | None
         return None
     if typed.dtype == object and pd.api.types.infer_dtype(typed) != "string":  # Lists.
         return None
-    text = _blank_to_null(cells.cast(pa.large_string()))
+    text = _blank_to_null(as_text(cells))
     return _to_series(text) if pc.count_distinct(text).as_py() > typed.nunique() else None
 
 
@@ -130,7 +130,8 @@ def missing_to_null(cells: pa.ChunkedArray, also: Collection[str] = ()) -> pa.Ch
 
 
 def all_match(cells: pa.ChunkedArray, pattern: str) -> bool:
-    return bool(pc.all(pc.match_substring_regex(cells, f"^(?:{pattern})$")).as_py())
+    parts = (cells.drop_null()[:100], cells)  # Patterns are slow, so let them fail on a few.
+    return all(pc.all(pc.match_substring_regex(part, f"^(?:{pattern})$")).as_py() for part in parts)
 
 
 def _cast(cells: pa.ChunkedArray, kind: pa.DataType) -> pa.ChunkedArray | None:
@@ -141,13 +142,21 @@ def _cast(cells: pa.ChunkedArray, kind: pa.DataType) -> pa.ChunkedArray | None:
         return None
 
 
+def as_text(values: pa.ChunkedArray) -> pa.ChunkedArray:
+    return values.cast(pa.large_string())
+
+
+def canonical_integers(cells: pa.ChunkedArray) -> pa.ChunkedArray | None:
+    """The cells as int64, unless one is spelt otherwise, like the postcode 01234."""
+    whole = _cast(cells, pa.int64())
+    return whole if whole and whole.cast(cells.type).equals(cells) else None
+
+
 def _standard_numbers(cells: pa.ChunkedArray) -> pa.ChunkedArray | None:
-    if whole := _cast(cells, pa.int64()):
-        # Leading zeros make it a code, such as a postcode.
-        return whole if whole.cast(cells.type).equals(cells) else None
-    numbers = _cast(cells, pa.float64())
-    too_long = numbers and pc.max(numbers).as_py() > 2**63 - 1 and all_match(cells, r"\d+")
-    return None if too_long else numbers
+    if whole := canonical_integers(cells):
+        return whole
+    # Other whole numbers are codes: they have leading zeros, or a float would round them.
+    return None if all_match(cells, r"-?\d+") else _cast(cells, pa.float64())
 
 
 def _numbers(
@@ -163,7 +172,7 @@ def _numbers(
         grouping = f"[{'.,'.replace(mark, '')}{_SPACES}]"
         whole = rf"\d*|[1-9]\d{{0,2}}(?:{grouping}\d{{3}})+"
         pattern = rf"[+-]?(?:{whole})(?:[{mark}]\d*)?(?:[eE][+-]?\d+)?"
-        if all_match(cells.drop_null()[:100], pattern) and all_match(cells, pattern):
+        if all_match(cells, pattern):
             bare = pc.replace_substring_regex(cells, grouping, "")
             if numbers := _standard_numbers(pc.replace_substring(bare, ",", ".")):
                 readings.append(numbers)

@@ -101,7 +101,8 @@ def read_tables(
     Without `all_columns`, the edges have only the columns that were asked for.
     """
     dialect = Dialect(separator, decimal, dayfirst, encoding, suspect_keys)
-    asked = {"weight": weight, "cost": cost, "time": time, "group": group}
+    given = {"weight": weight, "cost": cost, "time": time, "group": group}
+    asked = {role: name for role, name in given.items() if name is not None}
     with naming(path):
         file, named = InputFile.open(path, dialect), [source, target, *asked.values()]
         sheet = read_sheet(file, header, named, key_columns=2, keyword="header")
@@ -110,7 +111,7 @@ def read_tables(
             raise InputError(
                 "It has a header and no edges. If they are in another file, join both."
             )
-        places = _role_places(sheet, asked)
+        places = {role: find_column(sheet.table.column_names, name) for role, name in asked.items()}
         ends = find_ends(sheet, source, target, places.values(), _NAME_THE_ENDS)
         sheet = with_sound_keys(of_types(sheet, types), ends, dialect)
         end_keys = [key_column(sheet, place) for place in ends]
@@ -157,29 +158,16 @@ def of_types(sheet: Sheet, types: str | Sequence[str] | None) -> Sheet:
     return sheet
 
 
-def _role_places(sheet: Sheet, asked: dict[str, Column]) -> dict[str, int]:
-    headings = sheet.table.column_names
-    given = {role: name for role, name in asked.items() if name is not None}
-    if not sheet.named and len(headings) == 3 and len(given) == 1:
-        [(role, name)] = given.items()
-        if name == role and not matching(headings, role):
-            return {role: 2}  # The only column that it can be.
-    return {role: find_column(headings, name) for role, name in given.items()}
-
-
 def _edge_details(
     sheet: Sheet, ends: list[int], places: dict[str, int], dialect: Dialect, all_columns: bool
 ) -> tuple[dict[str, pd.Series], dict[str, str]]:
     """The typed columns beside the ends, and the name of each role's column."""
-    names = detail_names(sheet, ends, ENDS)
-    names |= dict(zip(ends, ENDS, strict=True))
-    roles = {role: names.get(place, role) for role, place in places.items()}
-    wanted = dict(names) if all_columns else {}
-    wanted |= {place: roles[role] for role, place in places.items()}
-    wanted = {place: name for place, name in wanted.items() if place not in ends}
+    names = detail_names(sheet, ends, ENDS) | dict(zip(ends, ENDS, strict=True))
+    roles = {role: names.setdefault(place, role) for role, place in places.items()}
+    wanted = {at: names[at] for at in (names if all_columns else places.values()) if at not in ends}
     columns = details(sheet, wanted, dialect, [places[role] for role in _CHECKED if role in places])
     if "group" in places and places["group"] not in ends:
-        [columns[roles["group"]]] = in_one_type([key_column(sheet, places["group"])])
+        columns[roles["group"]] = key_column(sheet, places["group"]).to_pandas()
     for role in _CHECKED:
         if role in roles and roles[role] in ENDS:
             raise InputError(f"The column of the {roles[role]} cannot also be the {role}.")

@@ -5,6 +5,7 @@ import re
 
 import numpy as np
 import pyarrow as pa
+import scipy.sparse as sp
 
 from neolink.checks import check_size
 from neolink.errors import InputError
@@ -56,7 +57,6 @@ def _parquet(file: InputFile) -> Sheet:
 
 def _matrix_market(file: InputFile) -> Sheet:
     import scipy.io
-    import scipy.sparse as sp
 
     data = file.text().encode() + b"\n"
     try:

@@ -14,6 +14,7 @@ from neolink.errors import InputError
 from neolink.files import column_names as names
 from neolink.files.file_formats import direction_of_mirrored
 from neolink.files.input_file import Sheet, yes_or_no
+from neolink.graph.id_sets import without
 from neolink.graph.keys import ENDS
 from neolink.graph.links import pair_ids
 
@@ -30,7 +31,10 @@ def is_bipartite(
         return fields[0].space != fields[1].space, ()
     if not sheet.named or source == target or names.paired(both, names.ROLES + names.MARKS):
         return sheet.bipartite, ()
-    in_both = edges["source"][edges["source"].isin(edges["target"].unique())].head(1).tolist()
+    keys = [pd.Index(edges[end].unique()) for end in ENDS]
+    if keys[0].dtype.kind != "i":  # pandas writes 17 as 17.0 in a column that once had a gap.
+        keys = [distinct.str.removesuffix(".0") for distinct in keys]
+    in_both = keys[0].intersection(keys[1])[:1].tolist()
     if in_both or directed:
         cause = f"Both hold the key {in_both[0]!r}" if in_both else "Only one kind can be directed"
         raise InputError(
@@ -48,8 +52,7 @@ def is_directed(sheet: Sheet, edges: pd.DataFrame) -> bool:
     if _SNAP_DIRECTED.match(sheet.comments):
         source, target = pd.factorize(pd.concat([edges[end] for end in ENDS]))[0].reshape(2, -1)
         forward, backward = np.sort(pair_ids(source, target)), np.sort(pair_ids(target, source))
-        nearest = backward.take(np.searchsorted(backward, forward), mode="clip")
-        stated = direction_of_mirrored((nearest != forward).sum(), len(edges))
+        stated = direction_of_mirrored(len(without(forward, backward)), len(edges))
     for place in [] if sheet.typed else names.matching(sheet.table.column_names, "type"):  # Gephi
         kinds = set(pc.utf8_lower(sheet.table[place].unique()).to_pylist())
         if "directed" in kinds and sheet.nodes is None:

@@ -17,6 +17,7 @@ from neolink.files.input_file import InputFile, Sheet, quoted, yes_or_no
 from neolink.graph.keys import ENDS
 
 _SAMPLE_ROWS = 200
+_UNDERLINE = re.compile(r"[-:]*---[-:]*")  # as in Markdown, and from SQL shells
 _KONECT = re.compile(r"%\s*(sym|asym|bip)\b")
 
 
@@ -118,8 +119,10 @@ def _under_names(sheet: Sheet, has_header: bool) -> Sheet:
 
 
 def _below_header(table: pa.Table) -> pa.Table:
-    """The other rows, without the copies of the header that joining files leaves."""
+    """The other rows, without an underline or the copies of the header that joining files makes."""
     row, body = first_row(table), table.slice(1)
+    if len(body) and _UNDERLINE.fullmatch("".join(first_row(body))):
+        body = body.slice(1)
     if len(row) == 1 or not pc.any(pc.equal(body.column(0), row[0])).as_py():
         return body
     differs = (pc.not_equal(cells, name) for cells, name in zip(body.columns, row, strict=True))

@@ -89,7 +89,8 @@ class InputFile:
                 f"It is not {self.dialect.encoding} text. Save it as UTF-8, or name the encoding "
                 f"of all the files, such as cp1252 or utf-16, with {option('encoding')}."
             ) from error
-        return unicodedata.normalize("NFC", text.removeprefix("\ufeff"))
+        # Joining files leaves the byte-order mark of each in the middle.
+        return unicodedata.normalize("NFC", text.replace("\ufeff", ""))
 
 
 @contextmanager

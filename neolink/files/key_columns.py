@@ -6,14 +6,14 @@ import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any
 
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from neolink.errors import InputError
-from neolink.files.column_types import missing_to_null
+from neolink.files.column_types import as_text, canonical_integers, missing_to_null
 from neolink.files.input_file import Dialect, Sheet, quoted, warn
 from neolink.graph import Graph
 from neolink.graph.keys import exact_keys
@@ -24,42 +24,23 @@ _SKIP = "--suspect-keys skip (suspect_keys='skip' in Python)"
 _WHOLE = re.compile(r"(0|-?[1-9][0-9]{0,99})(\.0+)?")
 
 
-class KeyColumn(NamedTuple):
-    values: pa.ChunkedArray
-    typed: bool  # text is meant as text, as in Parquet
-
-    @classmethod
-    def of(cls, values: pa.ChunkedArray, typed: bool) -> "KeyColumn":
-        """Keys of any type, as int64 or text."""
-        if pa.types.is_dictionary(values.type):
-            values = values.cast(values.type.value_type)
-        kind = values.type
-        is_exact = pa.types.is_floating(kind) and (pc.max(pc.abs(values)).as_py() or 0) <= 2**53
-        if is_exact or pa.types.is_integer(kind) or pa.types.is_decimal(kind):
-            with suppress(pa.ArrowInvalid):  # Fractions and numbers past 64 bits are kept as text.
-                return cls(values.cast(pa.int64()), typed)
-        try:
-            return cls(values.cast(pa.large_string()), typed)
-        except pa.ArrowException as error:
-            raise InputError(f"Keys must be integers or text, not {kind}.") from error
-
-    def text(self) -> pa.ChunkedArray:
-        return self.values.cast(pa.large_string())
-
-    def integers(self) -> pa.ChunkedArray | None:
-        if self.values.type == pa.int64():
-            return self.values
-        if self.typed and len(self.values):
-            return None
-        try:
-            self.values[:100].cast(pa.int64())  # A cast that fails is slow.
-            numbers = self.values.cast(pa.int64())
-        except pa.ArrowInvalid:
-            return None
-        return numbers if numbers.cast(self.values.type).equals(self.values) else None
+def as_keys(values: pa.ChunkedArray, typed: bool = True) -> pa.ChunkedArray:
+    """Values of any type, as int64 or text. If `typed`, as in Parquet, text is meant as text."""
+    if pa.types.is_dictionary(values.type):
+        values = values.cast(values.type.value_type)
+    kind = values.type
+    is_exact = pa.types.is_floating(kind) and (pc.max(pc.abs(values)).as_py() or 0) <= 2**53
+    if is_exact or pa.types.is_integer(kind) or pa.types.is_decimal(kind) or len(values) == 0:
+        with suppress(pa.ArrowException):  # Fractions and numbers past 64 bits are kept as text.
+            return values.cast(pa.int64())
+    try:
+        text = as_text(values)
+    except pa.ArrowException as error:
+        raise InputError(f"Keys must be integers or text, not {kind}.") from error
+    return text if typed else canonical_integers(text) or text
 
 
-def key_column(sheet: Sheet, place: int) -> KeyColumn:
+def key_column(sheet: Sheet, place: int) -> pa.ChunkedArray:
     """A column that must have a key in every row."""
     table, empty = sheet.table, _is_empty(sheet, place)
     if count := pc.sum(empty).as_py():
@@ -70,7 +51,7 @@ def key_column(sheet: Sheet, place: int) -> KeyColumn:
             f"Fill them in, or leave them out with {_SKIP}."
         )
     # Graph formats write their keys as text, whatever the types of their attributes.
-    return KeyColumn.of(table[place], sheet.typed and sheet.nodes is None)
+    return as_keys(table[place], sheet.typed and sheet.nodes is None)
 
 
 def _is_empty(sheet: Sheet, place: int) -> pa.ChunkedArray:
@@ -84,7 +65,7 @@ def with_sound_keys(sheet: Sheet, places: Sequence[int], dialect: Dialect) -> Sh
         return sheet
     skipped = [_is_empty(sheet, place) for place in places]
     for place in places:
-        keys = KeyColumn.of(sheet.table[place], sheet.typed).values
+        keys = as_keys(sheet.table[place])
         for rows, least, cause in _suspects(keys):
             skipped.append(rows)
             if not dialect.suspect_keys and len(found := keys.filter(rows)) >= least:
@@ -111,14 +92,10 @@ def _suspects(keys: pa.ChunkedArray) -> Iterator[tuple[pa.ChunkedArray, int, str
         yield pc.match_substring_regex(keys, _ROUNDED), 1, "was rounded, as by a spreadsheet"
 
 
-def in_one_type(columns: Sequence[KeyColumn]) -> list[pd.Series]:
-    """The columns with one type of key for them all."""
-    numbers = []
-    for column in columns:
-        if (whole := column.integers()) is None:
-            return [column.text().to_pandas() for column in columns]
-        numbers.append(whole)
-    return [whole.to_pandas() for whole in numbers]
+def in_one_type(columns: Sequence[pa.ChunkedArray]) -> list[pd.Series]:
+    """The columns of keys as integers if all of them are, else as text."""
+    are_integers = all(keys.type == pa.int64() for keys in columns)
+    return [(keys if are_integers else as_text(keys)).to_pandas() for keys in columns]
 
 
 def parse_keys(graph: Graph, keys: Iterable[Any], end: str = "source") -> list[Any]:
@@ -149,27 +126,21 @@ def in_graph_type(graph: Graph, text: pd.Series, end: str) -> pd.Series:
     return pd.Series(exact_keys(list(map(key_of, distinct.tolist()))).take(codes))
 
 
-def warn_of_lookalikes(distinct: pd.Index, what: str) -> None:
-    """Point out texts that may be one thing spelt in two ways."""
-    text = pa.array(distinct, pa.large_string())
-    loose = text if pc.all(pc.string_is_ascii(text)).as_py() else pc.utf8_normalize(text, "NFKC")
-    loose = pc.replace_substring_regex(pc.utf8_lower(loose), "\\.0*$|[ \"'\u2018\u2019\u200b]", "")
-    if pc.count_distinct(loose).as_py() < len(distinct):
-        folded = loose.to_pandas()
-        alike = folded[folded.duplicated(keep=False)]
-        first, second = distinct[alike.index[alike == alike.iloc[0]][:2]]
-        warn(
-            f"{len(alike):,} {what} differ from another only in letter case, spaces or "
-            f"punctuation, such as {first[:60]!r} and {second[:60]!r}. They are kept apart."
-        )
-
-
 def warn_of_slips(keys: pd.Index) -> None:
-    """Point out text keys that look like mistakes."""
+    """Point out distinct text keys that look like mistakes."""
     if len(keys) == 0 or pd.api.types.is_integer_dtype(keys):
         return
-    warn_of_lookalikes(keys, "keys")
     text = pa.array(keys, pa.large_string())
+    loose = text if pc.all(pc.string_is_ascii(text)).as_py() else pc.utf8_normalize(text, "NFKC")
+    loose = pc.replace_substring_regex(pc.utf8_lower(loose), "\\.0*$|[ \"'\u2018\u2019\u200b]", "")
+    if pc.count_distinct(loose).as_py() < len(keys):
+        folded = loose.to_pandas()
+        alike = folded[folded.duplicated(keep=False)]
+        first, second = keys[alike.index[alike == alike.iloc[0]][:2]]
+        warn(
+            f"{len(alike):,} keys differ from another only in letter case, spaces or "
+            f"punctuation, such as {first[:60]!r} and {second[:60]!r}. They are kept apart."
+        )
     if broken := text.filter(pc.match_substring(text, "\n")):
         warn(f"A key spans several lines. Is a quotation mark astray? {broken[0].as_py()[:80]!r}")
     strays = text.filter(pc.invert(pc.match_substring_regex(text, "^-?[0-9]+$")))

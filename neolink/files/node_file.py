@@ -11,13 +11,12 @@ import pyarrow.compute as pc
 
 from neolink.errors import InputError
 from neolink.files import column_names as names
-from neolink.files.column_types import detail_names, details, text_if_merged
+from neolink.files.column_types import as_text, detail_names, details, text_if_merged
 from neolink.files.header_row import read_sheet
 from neolink.files.input_file import Dialect, InputFile, Sheet, quoted, warn
-from neolink.files.key_columns import KeyColumn, key_column, warn_of_lookalikes, with_sound_keys
+from neolink.files.key_columns import as_keys, key_column, with_sound_keys
 from neolink.graph.keys import ENDS, column, exact_keys, find_sides
 
-_MOST_CATEGORIES = 1_000
 _NAME_THE_KEY = "Name the column of keys with --key, or in load --node-key (key= in Python)."
 _TYPE_COLUMNS = ("type", "kind", "label", "labels", "side", "bipartite")
 _NAME_THE_SIDES = (
@@ -29,7 +28,7 @@ _NAME_THE_SIDES = (
 class NodeTable(NamedTuple):
     """Attributes beside keys whose type is not settled yet."""
 
-    keys: KeyColumn
+    keys: pa.ChunkedArray
     attributes: pd.DataFrame
     sides: np.ndarray | None = None
     text: Mapping[str, pd.Series] = MappingProxyType({})  # as `Graph.node_text`, row by row
@@ -45,7 +44,7 @@ class NodeTable(NamedTuple):
         values = pa.chunked_array([pa.array(keys.astype(str) if keys.dtype == object else keys)])
         typed = keys.inferred_type == "string"
         sides = index.get_level_values(0).to_numpy() if index.nlevels > 1 else None
-        return cls(KeyColumn.of(values, typed), frame, sides)
+        return cls(as_keys(values, typed), frame, sides)
 
     @classmethod
     def of_sheet(cls, sheet: Sheet, key: int, dialect: Dialect) -> "NodeTable":
@@ -58,7 +57,7 @@ class NodeTable(NamedTuple):
             if names.Field.of(sheet.table.column_names[place]).kind is None
             and (cells := text_if_merged(sheet.table.column(place), columns[name])) is not None
         }
-        return cls(keys, pd.DataFrame(columns, pd.RangeIndex(len(keys.values))), text=text)
+        return cls(keys, pd.DataFrame(columns, pd.RangeIndex(len(keys))), text=text)
 
     def indexed(self, keys: pd.Series, edges: pd.DataFrame, bipartite: bool) -> pd.DataFrame:
         """The attributes by key, or by (label, key) where the sides can be told."""
@@ -76,11 +75,10 @@ class NodeTable(NamedTuple):
 
 
 def read_nodes(
-    file: InputFile, key: names.Column, header: bool | None, ends: Sequence[KeyColumn]
+    file: InputFile, key: names.Column, header: bool | None, ends: Sequence[pa.ChunkedArray]
 ) -> NodeTable:
     """A file with one row for each node. The edges' keys tell which column holds the keys."""
-    distinct = [end.values.unique().cast(pa.large_string()) for end in ends]
-    known = pa.concat_arrays(distinct).unique()
+    known = pa.concat_arrays([as_text(end.unique()) for end in ends]).unique()
     sheet = read_sheet(
         file,
         header,
@@ -94,22 +92,19 @@ def read_nodes(
     headings = sheet.table.column_names
     place = _find_key(sheet, known) if key is None else names.find_column(headings, key)
     nodes = NodeTable.of_sheet(with_sound_keys(sheet, [place], file.dialect), place, file.dialect)
-    _check_keys(nodes.keys.text(), headings[place], known)
+    _check_keys(as_text(nodes.keys), headings[place], known)
     for name, values in () if sheet.typed else nodes.attributes.items():
         if pd.api.types.infer_dtype(values) == "string":
-            _check_text(str(name), values.dropna())
+            _warn_if_nearly_numbers(str(name), values.dropna())
     return nodes
 
 
-def _check_text(name: str, text: pd.Series) -> None:
+def _warn_if_nearly_numbers(name: str, text: pd.Series) -> None:
     is_amount = text.str.fullmatch(r"[-+($€£¥ ]*[0-9][0-9., ]*[%)$€£¥]?")
     if 2 * is_amount.sum() > len(text):
         odd = text[pd.to_numeric(text, errors="coerce").isna() if is_amount.all() else ~is_amount]
         for value in odd.head(1):
             warn(f"The column {name!r} is read as text, because {value[:40]!r} is not a number.")
-    distinct = pd.Index(text.unique())
-    if len(distinct) <= _MOST_CATEGORIES:
-        warn_of_lookalikes(distinct, f"values of {name!r}")
 
 
 def _find_key(sheet: Sheet, known: pa.Array) -> int:
@@ -120,8 +115,7 @@ def _find_key(sheet: Sheet, known: pa.Array) -> int:
         cells = sheet.table.column(place)
         if pa.types.is_nested(cells.type) or pa.types.is_floating(cells.type):
             return 0
-        text = KeyColumn.of(cells, sheet.typed).text().unique()
-        return pc.sum(pc.is_in(text, known)).as_py() or 0
+        return pc.sum(pc.is_in(as_text(as_keys(cells).unique()), known)).as_py() or 0
 
     ids = names.of_kind(headings, "id")
     if len(ids) > 1:

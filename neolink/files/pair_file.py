@@ -6,6 +6,7 @@ from typing import Any
 import pandas as pd
 
 from neolink.files.column_names import Column, matching
+from neolink.files.column_types import as_text
 from neolink.files.edge_file import of_types
 from neolink.files.end_columns import find_ends
 from neolink.files.header_row import read_sheet
@@ -58,7 +59,7 @@ def read_pairs(
         ends = find_ends(sheet, source, target, keyless, _ADVICE)
         sheet = with_sound_keys(sheet, ends, file.dialect)
         pairs = {
-            end: in_graph_type(graph, key_column(sheet, place).text().to_pandas(), end)
+            end: in_graph_type(graph, as_text(key_column(sheet, place)).to_pandas(), end)
             for end, place in zip(ENDS, ends, strict=True)
         }
     for label in ("source_label", "target_label"):

@@ -84,16 +84,21 @@ class TableWriter:
     def add(self, frame: pd.DataFrame) -> None:
         if len(frame) == 0:  # It may lack its types, so it counts only if no rows come.
             self._empty = frame
-        for start in range(0, len(frame), _CHUNK_ROWS):
-            self._write(_to_arrow(frame.iloc[start : start + _CHUNK_ROWS], frame))
+        table = _to_arrow(frame)
+        for start in range(0, len(table), _CHUNK_ROWS):
+            self._write(table.slice(start, _CHUNK_ROWS))
 
     def finish(self) -> None:
         if not self.rows:
-            self._write(_to_arrow(self._empty, self._empty))
+            self._write(_to_arrow(self._empty))
 
     def _write(self, chunk: pa.Table) -> None:
         if self._format == "parquet":
-            self._write_parquet(chunk)
+            if not self.rows:
+                from pyarrow.parquet import ParquetWriter
+
+                self._parquet = self._closing.enter_context(ParquetWriter(self._out, chunk.schema))
+            self._parquet.write_table(chunk.cast(self._parquet.schema))
         elif self._format == "jsonl":
             _emit(self._out, _json_lines(chunk))
         else:
@@ -103,13 +108,6 @@ class TableWriter:
                 _emit(self._out, text)
                 self.escaped += escaped
         self.rows += len(chunk)
-
-    def _write_parquet(self, chunk: pa.Table) -> None:
-        from pyarrow.parquet import ParquetWriter
-
-        if not self.rows:
-            self._parquet = self._closing.enter_context(ParquetWriter(self._out, chunk.schema))
-        self._parquet.write_table(chunk.cast(self._parquet.schema))
 
 
 def _format_of(path: FilePath, format: str | None) -> str:
@@ -124,14 +122,14 @@ def _format_of(path: FilePath, format: str | None) -> str:
     return _FORMATS[format]
 
 
-def _to_arrow(part: pd.DataFrame, whole: pd.DataFrame) -> pa.Table:
-    levels = [level for level, name in enumerate(part.index.names) if name is not None]
-    names = [str(name) for name in [*(part.index.names[level] for level in levels), *part.columns]]
-    columns = [part.index.get_level_values(level) for level in levels]
-    columns += [column for _, column in part.items()]
-    if levels and part.index.nlevels > 1 and whole.index.levels[-1].inferred_type.startswith("mix"):
-        columns[len(levels) - 1] = columns[len(levels) - 1].astype(str)
-    return pa.table([_column(column) for column in columns], names=names)
+def _to_arrow(frame: pd.DataFrame) -> pa.Table:
+    index = frame.index
+    levels = [index.get_level_values(at) for at, name in enumerate(index.names) if name is not None]
+    # Where labels have keys of different types, all are text, even in a chunk of one label.
+    if levels and index.nlevels > 1 and index.levels[-1].inferred_type.startswith("mix"):
+        levels[-1] = levels[-1].astype(str)
+    columns = [*levels, *(column for _, column in frame.items())]
+    return pa.table(list(map(_column, columns)), names=[str(column.name) for column in columns])
 
 
 def _column(values: pd.Series | pd.Index) -> pa.Array:

@@ -114,12 +114,8 @@ def _least_of_link(events: Events, values: np.ndarray, directed: bool) -> np.nda
     source, target = events.source, events.target
     if not directed:
         source, target = np.minimum(source, target), np.maximum(source, target)
-    link = pair_ids(source, target)
-    lacking, distinct = pd.factorize(link[np.isnan(values)])
-    place = pd.Index(distinct).get_indexer(link)
-    least = np.full(len(distinct), np.nan)
-    np.fmin.at(least, place[place >= 0], values[place >= 0])
-    return least[lacking]
+    least = pd.Series(values).groupby(pair_ids(source, target), sort=False).transform("min")
+    return least.to_numpy()[np.isnan(values)]
 
 
 def _complete(role: str, column: pd.Series) -> np.ndarray:

@@ -49,6 +49,12 @@ SAME = {
     "thousands": CLEAN.replace("1200", '"1,200.0"'),
     "decomposed accent": CLEAN.replace("é", "e\u0301"),
     "joined files": CLEAN.replace("\nBob", "\nsource,target,weight,date\nBob"),
+    "joined files with marks": CLEAN.replace("\nBob", "\n\ufeffsource,target,weight,date\nBob"),
+    "underlined header": CLEAN.replace("date\n", "date\n------,------,------,----\n"),
+    "Markdown": "".join(
+        f"| {line.replace(',', ' | ')} |\n"
+        for line in CLEAN.replace("date\n", "date\n:--,---,--:,---\n").splitlines()
+    ),
     "comments": "# a, b\n" + CLEAN.replace("\nBob", "\n# w,x,y,z\nBob"),
     "banner": "# " * 200 + "\n" + CLEAN,
     "commented header": "# " + CLEAN,
@@ -144,7 +150,7 @@ def test_columns_by_name_or_number(file):
         pairs(path)
     assert pairs(path, source="r", target="P") == pairs(path, source=3, target="1") == [[3, 1]]
     bare = file("1 2 5\n2 3 7\n")
-    assert nl.read_edges(bare, weight="weight").edges["weight"].tolist() == [5, 7]
+    assert nl.read_edges(bare, weight="column3").edges["weight"].tolist() == [5, 7]
     assert nl.read_edges(bare, time=3).edges["time"].tolist() == [5, 7]
 
 

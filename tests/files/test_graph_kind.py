@@ -49,6 +49,11 @@ def test_a_header_of_one_kind_raises_no_question(file, header, rows):
     assert (repr(graph), graph.notes) == ("<Graph: undirected, 3 nodes, 2 edges>", ())
 
 
+def test_a_key_is_shared_even_where_pandas_wrote_it_as_a_float(file):
+    with pytest.raises(nl.NeolinkError, match=r"key '2'.*--bipartite"):
+        nl.read_edges(file("employee,manager\n1,2.0\n2,3.0\n"))
+
+
 def test_parquet_and_named_columns_follow_the_same_rule(file, tmp_path):
     pd.DataFrame({"user": [1, 2], "film": [2, 3]}).to_parquet(parquet := tmp_path / "e.parquet")
     named = {"source": "user", "target": "film"}
