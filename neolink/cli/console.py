@@ -4,7 +4,6 @@ import json
 import re
 import sys
 import threading
-import unicodedata
 import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
@@ -94,22 +93,24 @@ def table_lines(rows: Sequence[Mapping[str, Any]]) -> list[str]:
     >>> table_lines([{"key": "a", "score": 0.25}, {"key": "bc", "score": None}])
     ['key  score', 'a     0.25', 'bc']
     """
+    from rich.cells import cell_len
+
     columns = []
     for name in rows[0] if rows else ():
         values = [row[name] for row in rows]
-        cells = [plain(str(name)), *map(_cell, values)]
-        width = max(map(_width, cells))
-        gaps = [" " * (width - _width(cell)) for cell in cells]
+        cells = [_printable(str(name)), *map(_cell, values)]
+        width = max(map(cell_len, cells))
+        gaps = [" " * (width - cell_len(cell)) for cell in cells]
         numeric = all(isinstance(value, Real | None) for value in values)
         pairs = zip(gaps, cells, strict=True)
         columns.append([gap + cell if numeric else cell + gap for gap, cell in pairs])
     return ["  ".join(cells).rstrip() for cells in zip(*columns, strict=True)]
 
 
-def plain(text: str) -> str:
+def _printable(text: str) -> str:
     r"""The text with control codes spelt out.
 
-    >>> print(plain("a\x1b[2J"))
+    >>> print(_printable("a\x1b[2J"))
     a\x1b[2J
     """
     return _CONTROLS.sub(lambda code: ascii(code[0])[1:-1], text)
@@ -118,14 +119,9 @@ def plain(text: str) -> str:
 def _cell(value: Any) -> str:
     if isinstance(value, Real) and not isinstance(value, Integral):
         return f"{value:.4g}" if abs(float(value)) < 1000 else f"{value:.0f}"
-    return "" if value is None else plain(str(value))
-
-
-def _width(text: str) -> int:
-    wide = sum(unicodedata.east_asian_width(letter) in "WF" for letter in text)
-    return len(text) + wide - sum(map(bool, map(unicodedata.combining, text)))
+    return "" if value is None else _printable(str(value))
 
 
 def _print(lines: Iterable[str], stream: TextIO) -> None:
-    stream.write("".join(f"{plain(line)}\n" for line in lines))
+    stream.write("".join(f"{_printable(line)}\n" for line in lines))
     stream.flush()

@@ -19,6 +19,7 @@ _TOO_LARGE = 7
 _CODES = {
     "ConnectError": 3,
     "LocalServerError": 3,
+    "ClusterError": 3,
     "RefusedError": 4,
     "BusyError": 5,
     "QueryError": 6,

@@ -74,7 +74,8 @@ class _OneOfSeveral(Console):
 
 def _run_one(args: Namespace, console: Console) -> None:
     outputs = {"out": job_arguments.main_output(args), "out_nodes": args.out_nodes}
-    options = outputs | _enriching(args, args.out_nodes) | _suggesting(args)
+    options = outputs | _enriching(args, args.out_nodes)
+    options |= job_arguments.with_sources(args, *flags.SUGGESTING)
     _run(args, console, is_run=True, **options)
 
 
@@ -92,8 +93,8 @@ def enrich(args: Namespace, console: Console) -> None:
 
 
 def suggest(args: Namespace, console: Console) -> None:
-    out = job_arguments.main_output(args)
-    _run(args, console, measures=None, scores=None, out=out, **_suggesting(args))
+    options = job_arguments.with_sources(args, *flags.SUGGESTING)
+    _run(args, console, measures=None, scores=None, out=job_arguments.main_output(args), **options)
 
 
 def _enriching(args: Namespace, out_nodes: str | None) -> dict[str, Any]:
@@ -109,10 +110,6 @@ def _enriching(args: Namespace, out_nodes: str | None) -> dict[str, Any]:
         if options.setdefault(stage, ["none"]) != ["none"]:
             raise InputError(f"The {stage} are a table of their own. Name its file with {flag}.")
     return options
-
-
-def _suggesting(args: Namespace) -> dict[str, Any]:
-    return job_arguments.with_sources(args, *flags.SUGGESTING)
 
 
 def _run(args: Namespace, console: Console, **options: Any) -> None:

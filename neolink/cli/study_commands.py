@@ -61,13 +61,10 @@ def _learn(
     out = job_arguments.main_output(args)
     keep = rows_to_keep(bool(args.write or out), everything=args.file is not None)
     learning |= flag_kinds.given(args, *flags.node_learning("", ""))
-    name = learning.pop("name", None)
     if columns := learning.pop("columns", None):
         args.properties = [*(args.properties or ()), *columns]
-    with job_arguments.job_options(args, console, name=name, out=out, keep=keep) as (
-        source,
-        options,
-    ):
+    own = {"name": learning.pop("name", None), "out": out, "keep": keep}
+    with job_arguments.job_options(args, console, **own) as (source, options):
         return node_learning_job.learn(source, task, target, learning=learning, **options)
 
 

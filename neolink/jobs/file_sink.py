@@ -7,9 +7,8 @@ from contextlib import contextmanager, nullcontext
 import pandas as pd
 
 from neolink.files.table_writer import check_output, table_writer
-from neolink.jobs.graph_source import GraphSource
 from neolink.jobs.run_summary import Saved, Summary
-from neolink.runtime.atomic_files import FilePath, check_distinct
+from neolink.runtime.atomic_files import FilePath
 
 
 class FileSink:
@@ -26,11 +25,6 @@ class FileSink:
         self.paths = {name: os.fspath(path) for name, path in paths.items() if path is not None}
         for path in self.paths.values():
             check_output(path, format)
-
-    @classmethod
-    def of(cls, source: GraphSource, **paths: FilePath | None) -> "FileSink":
-        check_distinct(paths.values(), [source.file.path] if source.file else [])
-        return cls(source.summary, paths, source.call.format, source.call.keep)
 
     def put(self, name: str, table: pd.DataFrame) -> None:
         with self.stream(name) as put:

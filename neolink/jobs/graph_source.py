@@ -14,9 +14,10 @@ from neolink.graph import Graph
 from neolink.jobs.call_options import CallOptions
 from neolink.jobs.definition.job_options import DEFAULTS, READING, Definition, checked, with_role
 from neolink.jobs.definition.option_kinds import Role
+from neolink.jobs.file_sink import FileSink
 from neolink.jobs.run_summary import Read, Summary
 from neolink.jobs.stage_choices import check_choices
-from neolink.runtime.lazy_names import preload
+from neolink.runtime.atomic_files import FilePath, check_distinct
 from neolink.runtime.memory import Work, check_memory
 
 if TYPE_CHECKING:
@@ -27,14 +28,22 @@ _STAGE_OPTIONS = with_role(Role.STAGE)
 
 
 @contextmanager
-def opened_source(given: Any, **options: Any) -> Iterator["GraphSource"]:
-    """Check a call's options, which are `CallOptions` or a `Definition`'s, and time the block."""
+def opened_job(
+    given: Any, paths: Mapping[str, FilePath | None], /, **options: Any
+) -> Iterator[tuple["GraphSource", FileSink]]:
+    """Yield a job's source and the sink for the results' `paths`, and time the block.
+
+    `options` are `CallOptions` or a `Definition`'s. They and the paths are checked before a server
+    is asked.
+    """
     call, options = CallOptions.split(options)
     given = FileSource(given) if isinstance(given, str | os.PathLike) else given
     kind = LocalGraph if isinstance(given, FileSource | Graph) else DatabaseGraph
+    check_distinct(paths.values(), [given.path] if isinstance(given, FileSource) else [])
     summary = Summary()
+    files = FileSink(summary, paths, call.format, call.keep)
     with summary.timing("total"):
-        yield kind(given, options, call, summary)
+        yield kind(given, options, call, summary), files
 
 
 class GraphSource(ABC):
@@ -48,12 +57,8 @@ class GraphSource(ABC):
     db: "Neo4j | None" = None
     file: FileSource | None = None
 
-    def prepare(self, work: Work, also: Sequence[str] = (), imports: Sequence[str] = ()) -> None:
-        """Refuse what can be refused before the read.
-
-        `also` are attributes to read that are not features. `imports` are modules to load while a
-        server is busy with the read.
-        """
+    def prepare(self, work: Work, also: Sequence[str] = ()) -> None:
+        """Refuse what can be refused before the read. `also` are read, but are not features."""
         self._work = work
         self._attributes = None if self.properties is None else [*self.properties, *also]
         written = self.written_properties() if self.properties else set()
@@ -145,6 +150,7 @@ class DatabaseGraph(GraphSource):
         options, once = checked(options, _OF_A_CALL), checked(call.once)
         self.given = db.options | options | once
         stages = {name: value for name, value in self.given.items() if name in _STAGE_OPTIONS}
+        stages.pop("min_score", None)  # Its range depends on the job's way of ranking.
         check_choices(Definition(**stages))  # A typo needs no server.
         with summary.timing("check"):
             self.plan = db.plan(options, once, call.is_run, call.all_sources, call.redefine)
@@ -155,10 +161,9 @@ class DatabaseGraph(GraphSource):
         if self.plan.restates and not isinstance(self.definition.estimator, str | None):
             summary.notes.append("The job cannot remember your estimator, which is code.")
 
-    def prepare(self, work: Work, also: Sequence[str] = (), imports: Sequence[str] = ()) -> None:
+    def prepare(self, work: Work, also: Sequence[str] = ()) -> None:
         if self.call.write:
             self.definition.require_key("Writing")
-        self._preloading = preload(imports)
         with self.summary.timing("check"):
             check_size(*(size := self.db.counts()))
             super().prepare(work._replace(properties=len(self.properties or ()) + len(also)), also)
@@ -167,6 +172,4 @@ class DatabaseGraph(GraphSource):
     def _read(self) -> tuple[Graph, str]:
         reading = self.definition.options(READING)
         reading["properties"] = self._attributes
-        graph = self.db.read(**reading)
-        self._preloading.join()  # Two threads that import the same package can see half of it.
-        return graph, self.db.connection.address
+        return self.db.read(**reading), self.db.connection.address

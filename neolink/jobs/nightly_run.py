@@ -2,16 +2,15 @@
 
 from typing import Any
 
-import pandas as pd
-
-from neolink.graph import Graph
 from neolink.jobs.database_sink import database_sink
 from neolink.jobs.definition.job_options import PRECISION
 from neolink.jobs.file_sink import FileSink
-from neolink.jobs.graph_source import DatabaseGraph, GraphSource, opened_source
+from neolink.jobs.graph_source import DatabaseGraph, GraphSource, opened_job
 from neolink.jobs.run_summary import Summary
 from neolink.jobs.stage_choices import Stages
 from neolink.jobs.suggester import Suggester
+from neolink.measures import centralities
+from neolink.pairs import pair_scores
 from neolink.runtime.atomic_files import FilePath
 
 
@@ -56,11 +55,11 @@ def run_stages(
     **options: Any,
 ) -> Summary:
     """`run`, or without `is_run` some of a job's stages, which never count as its full run."""
+    paths = {"suggestions": out, "nodes": out_nodes, "relationships": out_relationships}
     all_sources, source = sources is None, None
+    options |= {"is_run": is_run, "all_sources": all_sources}
     try:
-        with opened_source(db, is_run=is_run, all_sources=all_sources, **options) as source:
-            paths = {"suggestions": out, "nodes": out_nodes, "relationships": out_relationships}
-            files = FileSink.of(source, **paths)
+        with opened_job(db, paths, **options) as (source, files):
             suggests = source.definition.k is not None
             suggester = Suggester(source, sources, model, save_model) if suggests else None
             stages = Stages.of((suggester or source).definition, files.paths, source.summary.notes)
@@ -81,7 +80,8 @@ def _compute_and_store(
     Pair scores are written while the model trains, and lists while later ones and then the
     measures are computed. Only the nodes' values, one row each, are left for the end.
     """
-    source.prepare(stages.work, imports=suggester.imports if suggester else ())
+    job, running, timing = source.definition, source.call.running, source.summary.timing
+    source.prepare(stages.work)
     every_list = suggester is not None and source.call.all_sources
     with database_sink(
         source, stages.columns, replace=True, all_sources=every_list, has_files=bool(files.paths)
@@ -90,7 +90,9 @@ def _compute_and_store(
         if suggester:
             suggester.prepare(source.features_of(graph))
         if stages.scores:
-            scores = _pair_scores(source, graph, stages.scores)
+            precision = job.options(PRECISION)
+            with timing("scores"):
+                scores = pair_scores(graph, None, stages.scores, **precision, **running)
             files.put("relationships", scores)
             if "relationship" in stages.columns:
                 store(relationships=scores)
@@ -104,24 +106,10 @@ def _compute_and_store(
                     store(suggestions=lists, sources=sources)
             suggester.finish()
         if stages.measures:
-            measures = _measures(source, graph, stages.measures)
+            with timing("measures"):
+                measures = centralities(graph, stages.measures, exact=job.exact, **running)
             files.put("nodes", measures)
             store(nodes=measures)
-
-
-def _pair_scores(source: GraphSource, graph: Graph, names: list[str]) -> pd.DataFrame:
-    from neolink.pairs import pair_scores
-
-    precision = source.definition.options(PRECISION)
-    with source.summary.timing("scores"):
-        return pair_scores(graph, None, names, **precision, **source.call.running)
-
-
-def _measures(source: GraphSource, graph: Graph, names: list[str]) -> pd.DataFrame:
-    from neolink.measures import centralities
-
-    with source.summary.timing("measures"):
-        return centralities(graph, names, exact=source.definition.exact, **source.call.running)
 
 
 def _note_failure(db: Any, source: GraphSource | None, error: BaseException, is_run: bool) -> None:

@@ -10,9 +10,9 @@ from neolink import nodes as node_models
 from neolink.checks import check_seed, listed
 from neolink.errors import InputError
 from neolink.jobs.database_sink import database_sink
-from neolink.jobs.file_sink import FileSink
-from neolink.jobs.graph_source import GraphSource, opened_source
+from neolink.jobs.graph_source import GraphSource, opened_job
 from neolink.jobs.run_summary import Summary
+from neolink.measures import check_measures
 from neolink.runtime.atomic_files import FilePath
 from neolink.runtime.memory import Work
 
@@ -36,8 +36,8 @@ def learn(
     if hasattr(db, "connection") and "properties" in options:  # They are not the link model's.
         options["once"] = {**options.get("once", {}), "properties": options.pop("properties")}
     stored, targets = _stored_names(task, name), listed(target)
-    with opened_source(db, **options) as source:
-        files, prefix = FileSink.of(source, nodes=out), source.definition.prefix
+    with opened_job(db, {"nodes": out}, **options) as (source, files):
+        prefix = source.definition.prefix
         if source.db:
             _refuse_clashes(source, [prefix + column for column in stored.values()], targets)
             if "properties" not in source.given:
@@ -70,14 +70,11 @@ def _refuse_clashes(source: GraphSource, names: list[str], targets: list[str]) -
 def _check(task: str, options: Mapping[str, Any]) -> None:
     """Refuse a misspelt name before the read."""
     check_seed(options.get("random_state", 0))
+    check_measures(options.get("measures"))
     if options.get("estimator") is not None:
         from neolink.runtime import sklearn_estimators
 
         sklearn_estimators.resolve(options["estimator"], task)
-    if options.get("measures") is not None:
-        from neolink.measures import check_measures
-
-        check_measures(options["measures"])
 
 
 def _stored_names(task: str, name: str | None) -> dict[str, str]:

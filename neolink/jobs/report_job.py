@@ -6,14 +6,17 @@ from typing import Any
 
 import pandas as pd
 
+from neolink import nodes
 from neolink.checks import listed
 from neolink.errors import InputError, MissingExtraError
 from neolink.graph import Graph
 from neolink.graph.keys import column
 from neolink.jobs.evaluation_job import judge
-from neolink.jobs.graph_source import GraphSource, opened_source
+from neolink.jobs.graph_source import GraphSource, opened_job
 from neolink.jobs.run_summary import Saved, Summary
 from neolink.jobs.suggester import Suggester
+from neolink.measures import centralities, check_measures, communities, measure_columns
+from neolink.report import Report, report_nodes
 from neolink.runtime.atomic_files import FilePath, check_writable
 from neolink.runtime.memory import Work
 
@@ -32,16 +35,13 @@ def report(
     **options: Any,
 ) -> Summary:
     """`caption` and `clusters` name attributes of the nodes. `db` and `options` are as in `run`."""
-    from neolink.measures import centralities
-    from neolink.report import Report, report_nodes
-
     check_report_path(out)
     names, shown = _report_measures(measures, size), list(filter(None, [caption, clusters]))
-    with opened_source(db, **options) as source:
+    with opened_job(db, {}, **options) as (source, _):
         suggester, summary = Suggester(source, model=model), source.summary
         suggester.definition = replace(suggester.definition, n=None)  # The page shows lists.
         work = Work(("ranking" if suggester.definition.score else "model", "measures"))
-        source.prepare(work, also=shown, imports=suggester.imports)
+        source.prepare(work, also=shown)
         graph = source.read()
         attributes = {name: column(graph.nodes, name) for name in shown}
         features = source.features_of(graph)
@@ -85,8 +85,6 @@ def check_report_path(out: FilePath) -> None:
 
 def _report_measures(measures: Any, size: str | None) -> list[str]:
     """The measures asked for, and the one that has the column `size`."""
-    from neolink.measures import check_measures, measure_columns
-
     names = check_measures(listed(measures) or None)
     if size is None or size in measure_columns(names):
         return names
@@ -94,15 +92,13 @@ def _report_measures(measures: Any, size: str | None) -> list[str]:
 
 
 def _communities(source: GraphSource, graph: Graph) -> pd.Series | None:
-    from neolink.measures import communities
-    from neolink.nodes import cluster_nodes
-
     try:
         return communities(graph)
     except MissingExtraError:
         source.summary.notes.append("Colours are k-means clusters of the nodes' positions.")
     try:
-        return cluster_nodes(graph, features="position", **source.call.running).table["cluster"]
+        found = nodes.cluster_nodes(graph, features="position", **source.call.running)
+        return found.table["cluster"]
     except InputError as error:
         source.summary.notes[-1] = f"No clusters. {error}"
         return None

@@ -7,15 +7,18 @@ from typing import Any
 
 import pandas as pd
 
+from neolink import suggest
 from neolink.checks import listed
 from neolink.errors import InputError
+from neolink.files import parse_keys
 from neolink.graph import Graph
 from neolink.jobs.definition.job_options import DEFAULT_K, PRECISION, RANKINGS
 from neolink.jobs.graph_source import GraphSource
 from neolink.jobs.run_summary import Saved
+from neolink.pairs import top_pair_batches, top_pairs
+from neolink.pairs.overlaps import OVERLAPS
 from neolink.runtime.atomic_files import FilePath, check_writable
 
-PREDICTOR_MODULE = "neolink.suggest.link_predictor"
 Batch = tuple[Any, pd.DataFrame]  # the sources asked about (None: those in the table), their lists
 
 
@@ -45,14 +48,8 @@ class Suggester:
                 raise InputError("Ranking by one score trains no model, so there is none to save.")
             check_writable(self.save_model)
 
-    @property
-    def imports(self) -> list[str]:
-        return [] if self.definition.score else [PREDICTOR_MODULE]
-
     def prepare(self, graph: Graph) -> None:
         """Refuse unknown sources and an unfit saved model, before anything is written."""
-        from neolink.pairs.overlaps import OVERLAPS
-
         self._graph, score = graph, self.definition.score
         self.sources = None if self.sources is None else typed_keys(graph, self.sources)
         if graph.bipartite and score in OVERLAPS:  # Or a write would empty every list.
@@ -90,14 +87,10 @@ class Suggester:
 
     def predictor(self) -> Any:
         """An unfitted model with these settings."""
-        from neolink.suggest import LinkPredictor
-
         settings = self.definition.options(["estimator", "random_state", "include_linked"])
-        return LinkPredictor(**settings, **self.source.call.running)
+        return suggest.LinkPredictor(**settings, **self.source.call.running)
 
     def _by_score(self) -> Iterator[Batch]:
-        from neolink.pairs import top_pair_batches, top_pairs
-
         job, graph = self.definition, self._graph
         options = job.options(["score", "include_linked", *PRECISION]) | self.source.call.running
         options["sources"] = self.sources
@@ -119,11 +112,9 @@ class Suggester:
             yield self.sources, self.model.suggest(graph, n=job.n, **options)
 
     def _given_model(self) -> Any:
-        from neolink.suggest import LinkPredictor
-
         if isinstance(self.model, str | os.PathLike):
-            return LinkPredictor.load(self.model).set_params(**self.source.call.running)
-        if not (isinstance(self.model, LinkPredictor) and hasattr(self.model, "quality_")):
+            return suggest.LinkPredictor.load(self.model).set_params(**self.source.call.running)
+        if not (isinstance(self.model, suggest.LinkPredictor) and hasattr(self.model, "quality_")):
             raise InputError("model is a fitted LinkPredictor, or the path of a saved one.")
         return self.model
 
@@ -134,7 +125,5 @@ def typed_keys(graph: Graph, keys: Any) -> Any:
     if not keys:
         raise InputError("sources is empty. Name a node, or leave it out to mean all.")
     if all(isinstance(key, str) for key in keys):
-        from neolink.files import parse_keys
-
         keys = parse_keys(graph, keys)
     return graph.keys.index[graph.keys.rows(keys)].unique()

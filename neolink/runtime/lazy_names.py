@@ -1,9 +1,7 @@
-"""Importing late or in the background, so that a command waits only for what it needs."""
+"""Importing late, so that a command waits only for what it needs."""
 
 import importlib
-import threading
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
 from typing import Any
 
 
@@ -19,15 +17,3 @@ def lazy_names(
         return getattr(importlib.import_module(f"{package}.{module_of[name]}"), name)
 
     return sorted(module_of), load
-
-
-def preload(modules: Sequence[str]) -> threading.Thread:
-    """Import the modules in a thread. One that fails is reported where it is needed."""
-
-    def load() -> None:
-        with suppress(Exception):
-            for module in modules:
-                importlib.import_module(module)
-
-    (thread := threading.Thread(target=load, name="neolink-import")).start()
-    return thread

@@ -12,7 +12,6 @@ from sklearn.base import clone, is_classifier, is_regressor
 from sklearn.impute import SimpleImputer
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import FunctionTransformer, StandardScaler
-from sklearn.utils.validation import has_fit_parameter
 from threadpoolctl import ThreadpoolController
 
 from neolink.errors import InputError, unknown_name
@@ -85,19 +84,14 @@ def prepared(estimator: Any, task: str = "classify", random_state: int | None = 
     )
 
 
-def fit(
-    model: Any, features: np.ndarray, target: np.ndarray, weights: np.ndarray | None = None
-) -> Any:
-    """Fit an estimator or a pipeline, with `weights` if it takes them."""
-    path, last = "", model
+def fit(model: Any, features: np.ndarray, target: np.ndarray) -> Any:
+    """Fit an estimator or a pipeline. It asks for no more neighbours than there are rows."""
+    last = model
     while isinstance(last, Pipeline):
-        name, last = last.steps[-1]
-        path += f"{name}__"
+        last = last[-1]
     if getattr(last, "n_neighbors", None) and last.n_neighbors > len(target):
         last.set_params(n_neighbors=len(target))
-    if weights is None or not has_fit_parameter(last, "sample_weight"):
-        return model.fit(features, target)
-    return model.fit(features, target, **{f"{path}sample_weight": weights})
+    return model.fit(features, target)
 
 
 def probabilities(model: Any, features: np.ndarray) -> np.ndarray:

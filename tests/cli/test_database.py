@@ -193,6 +193,8 @@ class TestOnTheTeams:
             unheard.bind(("127.0.0.1", 0))
             address = f"bolt://127.0.0.1:{unheard.getsockname()[1]}"
             assert "Cannot reach" in cli(f"run {PEOPLE} --uri {address}", code=3).err
+            early = cli(f"run {PEOPLE} --uri {address} --out no/lists.csv", code=2)
+            assert "no folder" in early.err  # Paths are checked before a server is asked.
 
 
 @on_one_version

@@ -9,6 +9,8 @@ import pytest
 from pandas.testing import assert_frame_equal
 
 import neolink as nl
+from neolink.cli.exit_codes import exit_code
+from neolink.runtime.dask_runner import ClusterError
 from tests.cli.helpers import pairs, teams
 
 BY_SCORE = "suggest edges.csv --score rooted_pagerank"
@@ -220,3 +222,7 @@ def test_a_dask_cluster_gives_the_same_lists(cli):
         address = cluster.scheduler_address
         assert cli(f"{BY_SCORE} --scheduler {address}").out == cli(f"{BY_SCORE} --n-jobs 1").out
         assert cluster.scheduler.n_tasks
+
+
+def test_a_lost_cluster_has_the_exit_code_of_a_connection():
+    assert exit_code(ClusterError("The Dask scheduler no longer answers.")) == 3

@@ -106,3 +106,14 @@ def test_none_leaves_a_stage_alone_and_an_empty_list_clears_it(driver, cypher):
     planned = nl.run(db, k=None, measures=()).written
     assert nl.run(db, k=None, measures=(), write=True).written == planned
     assert held(cypher, "nl_degree") == {} and planned.nodes.removed == 5
+
+
+@on_one_version
+def test_a_threshold_is_on_the_scale_of_the_jobs_score(driver, cypher):
+    add(cypher, CLUB.edges.to_numpy().tolist())
+    nl.run(people(driver), score="common_neighbors", measures=None, scores=None, write=True)
+    db = nl.Neo4j(driver, job="Person-KNOWS")
+    lists = nl.run(db, sources=[0], min_score=3).tables["suggestions"]
+    assert lists[["target", "score"]].to_numpy().tolist() == [[33, 4], [32, 3]]
+    with pytest.raises(nl.NeolinkError, match="probability"):
+        nl.run(db, sources=[0], estimator="logistic", min_score=3)

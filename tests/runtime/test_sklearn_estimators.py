@@ -3,7 +3,6 @@ import pytest
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LinearRegression, LogisticRegression, RidgeClassifier
 from sklearn.multiclass import OutputCodeClassifier
-from sklearn.pipeline import make_pipeline
 
 from neolink import NeolinkError
 from neolink.runtime import sklearn_estimators
@@ -21,19 +20,11 @@ def test_scales_and_gaps_do_not_matter(estimator, classes):
     features = np.column_stack([signal, rng.normal(0, 1e6, 120), np.full(120, np.nan)])
     features[::7, -2] = np.nan
     model = sklearn_estimators.fit(
-        sklearn_estimators.prepared(estimator), features[:80], target[:80], np.ones(80)
+        sklearn_estimators.prepared(estimator), features[:80], target[:80]
     )
     chances = sklearn_estimators.probabilities(model, features[80:])
     np.testing.assert_allclose(chances.sum(axis=1), 1)
     assert (chances.argmax(axis=1) == target[80:]).all()
-
-
-def test_weights_reach_the_end_of_a_users_pipeline():
-    model = sklearn_estimators.prepared(make_pipeline(LogisticRegression()))
-    sklearn_estimators.fit(model, np.zeros((2, 1)), np.array([0, 1]), np.array([30.0, 10.0]))
-    assert sklearn_estimators.probabilities(model, np.zeros((1, 1)))[0, 1] == pytest.approx(
-        0.25, abs=0.01
-    )
 
 
 def test_knn_with_fewer_rows_than_neighbours():

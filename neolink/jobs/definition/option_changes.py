@@ -99,9 +99,8 @@ def lost_rules(old: Definition, new: Definition) -> list[str]:
     for name in with_role(Role.RULE):
         before, after = getattr(old, name), getattr(new, name)
         if name == "params":
-            used = " ".join(getattr(old, each) or "" for each in (*CONDITIONS, "cypher")).replace(
-                "`", ""
-            )
+            cypher = " ".join(getattr(old, each) or "" for each in (*CONDITIONS, "cypher"))
+            used = cypher.replace("`", "")
             changed = [p for p in before if f"${p}" in used and after.get(p) != before[p]]
             lost += [change(f"params.{p}", before[p], after.get(p)) for p in changed]
         elif before and (set(before) - set(after) if name in _BAN_LISTS else before != after):
