@@ -111,7 +111,7 @@ def read_tables(
             raise InputError(
                 "It has a header and no edges. If they are in another file, join both."
             )
-        places = {role: find_column(sheet.table.column_names, name) for role, name in asked.items()}
+        places = _role_places(sheet, asked)
         ends = find_ends(sheet, source, target, places.values(), _NAME_THE_ENDS)
         sheet = with_sound_keys(of_types(sheet, types), ends, dialect)
         end_keys = [key_column(sheet, place) for place in ends]
@@ -156,6 +156,13 @@ def of_types(sheet: Sheet, types: str | Sequence[str] | None) -> Sheet:
             f"{option('types')}."
         )
     return sheet
+
+
+def _role_places(sheet: Sheet, asked: dict[str, str | int]) -> dict[str, int]:
+    headings = sheet.table.column_names
+    if not sheet.named and len(headings) == 3 and len(asked) == 1 and [*asked] == [*asked.values()]:
+        return dict.fromkeys(asked, 2)  # As in weight="weight": the only column that it can be.
+    return {role: find_column(headings, name) for role, name in asked.items()}
 
 
 def _edge_details(

@@ -126,21 +126,27 @@ def in_graph_type(graph: Graph, text: pd.Series, end: str) -> pd.Series:
     return pd.Series(exact_keys(list(map(key_of, distinct.tolist()))).take(codes))
 
 
+def warn_of_lookalikes(distinct: pd.Index, what: str) -> None:
+    """Point out texts that may be one thing spelt in two ways."""
+    text = pa.array(distinct, pa.large_string())
+    loose = text if pc.all(pc.string_is_ascii(text)).as_py() else pc.utf8_normalize(text, "NFKC")
+    loose = pc.replace_substring_regex(pc.utf8_lower(loose), "\\.0*$|[ \"'\u2018\u2019\u200b]", "")
+    if pc.count_distinct(loose).as_py() < len(distinct):
+        folded = loose.to_pandas()
+        alike = folded[folded.duplicated(keep=False)]
+        first, second = distinct[alike.index[alike == alike.iloc[0]][:2]]
+        warn(
+            f"{len(alike):,} {what} differ from another only in letter case, spaces or "
+            f"punctuation, such as {first[:60]!r} and {second[:60]!r}. They are kept apart."
+        )
+
+
 def warn_of_slips(keys: pd.Index) -> None:
     """Point out distinct text keys that look like mistakes."""
     if len(keys) == 0 or pd.api.types.is_integer_dtype(keys):
         return
+    warn_of_lookalikes(keys, "keys")
     text = pa.array(keys, pa.large_string())
-    loose = text if pc.all(pc.string_is_ascii(text)).as_py() else pc.utf8_normalize(text, "NFKC")
-    loose = pc.replace_substring_regex(pc.utf8_lower(loose), "\\.0*$|[ \"'\u2018\u2019\u200b]", "")
-    if pc.count_distinct(loose).as_py() < len(keys):
-        folded = loose.to_pandas()
-        alike = folded[folded.duplicated(keep=False)]
-        first, second = keys[alike.index[alike == alike.iloc[0]][:2]]
-        warn(
-            f"{len(alike):,} keys differ from another only in letter case, spaces or "
-            f"punctuation, such as {first[:60]!r} and {second[:60]!r}. They are kept apart."
-        )
     if broken := text.filter(pc.match_substring(text, "\n")):
         warn(f"A key spans several lines. Is a quotation mark astray? {broken[0].as_py()[:80]!r}")
     strays = text.filter(pc.invert(pc.match_substring_regex(text, "^-?[0-9]+$")))

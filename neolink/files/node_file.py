@@ -14,9 +14,10 @@ from neolink.files import column_names as names
 from neolink.files.column_types import as_text, detail_names, details, text_if_merged
 from neolink.files.header_row import read_sheet
 from neolink.files.input_file import Dialect, InputFile, Sheet, quoted, warn
-from neolink.files.key_columns import as_keys, key_column, with_sound_keys
+from neolink.files.key_columns import as_keys, key_column, warn_of_lookalikes, with_sound_keys
 from neolink.graph.keys import ENDS, column, exact_keys, find_sides
 
+_MOST_CATEGORIES = 1_000
 _NAME_THE_KEY = "Name the column of keys with --key, or in load --node-key (key= in Python)."
 _TYPE_COLUMNS = ("type", "kind", "label", "labels", "side", "bipartite")
 _NAME_THE_SIDES = (
@@ -96,6 +97,8 @@ def read_nodes(
     for name, values in () if sheet.typed else nodes.attributes.items():
         if pd.api.types.infer_dtype(values) == "string":
             _warn_if_nearly_numbers(str(name), values.dropna())
+            if len(distinct := pd.Index(values.dropna().unique())) <= _MOST_CATEGORIES:
+                warn_of_lookalikes(distinct, f"values of {name!r}")
     return nodes
 
 

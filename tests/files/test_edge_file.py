@@ -151,6 +151,7 @@ def test_columns_by_name_or_number(file):
     assert pairs(path, source="r", target="P") == pairs(path, source=3, target="1") == [[3, 1]]
     bare = file("1 2 5\n2 3 7\n")
     assert nl.read_edges(bare, weight="column3").edges["weight"].tolist() == [5, 7]
+    assert nl.read_edges(bare, weight="weight").edges["weight"].tolist() == [5, 7]
     assert nl.read_edges(bare, time=3).edges["time"].tolist() == [5, 7]
 
 

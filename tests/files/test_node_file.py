@@ -88,6 +88,11 @@ def test_users_and_items_that_share_keys(nodes, content):
     assert table["x"].loc["target"].to_dict() == {1: 6, 3: 8}
 
 
+def test_categories_that_look_alike_are_pointed_out(nodes):
+    with pytest.warns(FileWarning, match="values of 'city'.*'Oslo' and 'OSLO'"):
+        assert nodes("id,city\n1,Oslo\n2,OSLO\n")["city"].nunique() == 2
+
+
 def test_a_word_among_numbers_is_pointed_out(nodes):
     with pytest.warns(FileWarning, match="'about 4' is not a number"):
         nodes("id,age\n1,30\n2,31\n3,about 4\n")
