@@ -2,7 +2,7 @@
 
 import secrets
 from collections.abc import Iterator
-from inspect import signature
+from dataclasses import KW_ONLY, dataclass, field, fields
 from typing import Any, Self
 from weakref import WeakKeyDictionary
 
@@ -24,13 +24,13 @@ from neolink.suggest.features.prepared_graph import PreparedGraph
 from neolink.suggest.model_config import ModelConfig
 from neolink.suggest.serving.reasons import explanation
 from neolink.suggest.serving.recommender import Recommender
-from neolink.suggest.training.model_fitting import FittedModel, fit_model
-from neolink.suggest.training.training_task import TrainingTask
+from neolink.suggest.training.model_fitting import FittedModel, TrainingTask, fit_model
 from neolink.suggest.training.unlisted_pairs import UnlistedModel, fit_unlisted
 
 _DEEPEST_LIST_FOR_BEST_PAIRS = 1_000
 
 
+@dataclass(eq=False)
 class LinkPredictor:
     """Learns from a graph's own links which new ones are likely.
 
@@ -41,22 +41,13 @@ class LinkPredictor:
     `feature_importances_` which features order them.
     """
 
-    def __init__(
-        self,
-        estimator: Any = None,
-        *,
-        random_state: int | None = 0,
-        include_linked: bool = False,
-        n_jobs: int | None = None,
-        progress: bool = False,
-        client: Any = None,
-    ):
-        self.estimator = estimator
-        self.random_state = random_state
-        self.include_linked = include_linked
-        self.n_jobs = n_jobs
-        self.progress = progress
-        self.client = client
+    estimator: Any = None
+    _: KW_ONLY
+    random_state: int | None = 0
+    include_linked: bool = False
+    n_jobs: int | None = None
+    progress: bool = False
+    client: Any = field(default=None, repr=False)
 
     def fit(self, graph: Graph) -> Self:
         links_of(graph)
@@ -143,8 +134,8 @@ class LinkPredictor:
 
     def save(self, path: FilePath) -> None:
         """Write the model whole or not at all. The file holds no keys and no code."""
-        unlisted, include_linked = self._unlisted_model(), bool(self.include_linked)
-        model_file.save(path, model_file.SavedModel(self._fitted, unlisted, include_linked))
+        unlisted = self._unlisted_model()
+        model_file.save(path, self._fitted, unlisted, bool(self.include_linked))
 
     @classmethod
     def load(cls, path: FilePath) -> Self:
@@ -165,7 +156,7 @@ class LinkPredictor:
     # scikit-learn's protocol, without the second that importing its base class takes.
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in signature(LinkPredictor).parameters}
+        return {each.name: getattr(self, each.name) for each in fields(self)}
 
     def set_params(self, **params: Any) -> Self:
         for name, value in params.items():
@@ -173,13 +164,6 @@ class LinkPredictor:
                 raise unknown_name("parameter", name, self.get_params())
             setattr(self, name, value)
         return self
-
-    def __sklearn_clone__(self) -> Self:
-        """`fit` copies the estimator, and a Dask client cannot be copied, so both are shared."""
-        return type(self)(**self.get_params())
-
-    def __repr__(self) -> str:
-        return f"LinkPredictor({self.estimator!r}, random_state={self.random_state!r})"
 
     def __getstate__(self) -> dict[str, Any]:
         state = vars(self) | {"client": None}

@@ -3,7 +3,7 @@
 import json
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any, NamedTuple, get_origin, get_type_hints
+from typing import Any, get_origin, get_type_hints
 
 import numpy as np
 
@@ -49,16 +49,12 @@ _TRUSTED_MODULES = (
 )
 
 
-class SavedModel(NamedTuple):
-    fitted: FittedModel
-    unlisted: UnlistedModel
-    include_linked: bool
-
-
-def save(path: FilePath, model: SavedModel) -> None:
-    fitted, ranker = model.fitted, model.fitted.ranker
+def save(
+    path: FilePath, fitted: FittedModel, unlisted: UnlistedModel, include_linked: bool
+) -> None:
+    ranker = fitted.ranker
     arrays = {f"calibration.{name}": each for name, each in ranker.calibration._asdict().items()}
-    scorers = dict(zip(_ROLES, (ranker.screen, ranker.scorer, model.unlisted.scorer), strict=True))
+    scorers = dict(zip(_ROLES, (ranker.screen, ranker.scorer, unlisted.scorer), strict=True))
     for role, scorer in scorers.items():
         arrays |= {f"{role}.{name}": array for name, array in _arrays(scorer).items()}
     header = {
@@ -66,17 +62,18 @@ def save(path: FilePath, model: SavedModel) -> None:
         "config": asdict(fitted.config),
         "features": {role: getattr(scorer, "names", ()) for role, scorer in scorers.items()},
         "heuristic": ranker.heuristic,
-        "offset": model.unlisted.offset,
+        "offset": unlisted.offset,
         "quality": asdict(fitted.quality),
         "importances": fitted.importances,
-        "settings": {"random_state": fitted.seed, "include_linked": model.include_linked},
+        "settings": {"random_state": fitted.seed, "include_linked": include_linked},
     }
     arrays["neolink"] = np.frombuffer(json.dumps(header).encode(), np.uint8)
     with replacing(path) as temporary, temporary.open("wb") as file:
         np.savez_compressed(file, allow_pickle=False, **arrays)
 
 
-def load(path: FilePath) -> SavedModel:
+def load(path: FilePath) -> tuple[FittedModel, UnlistedModel, bool]:
+    """What `save` was given."""
     try:
         file = Path(path).open("rb")  # noqa: SIM115
     except OSError as error:
@@ -100,7 +97,7 @@ def load(path: FilePath) -> SavedModel:
         ) from error
 
 
-def _model(header: dict[str, Any], arrays: dict[str, np.ndarray]) -> SavedModel:
+def _model(header: dict[str, Any], arrays: Any) -> tuple[FittedModel, UnlistedModel, bool]:
     """Everything is checked here, since the kernels check no bounds."""
     upgrade(header, arrays)
     screen, scorer, unlisted = (_scorer(role, header, arrays) for role in _ROLES)
@@ -116,7 +113,7 @@ def _model(header: dict[str, Any], arrays: dict[str, np.ndarray]) -> SavedModel:
     kinds = {name: type(value) for name, value in settings.items()}
     _require(kinds == {"random_state": int, "include_linked": bool})
     fitted = FittedModel(config, ranker, quality, importances, settings["random_state"])
-    return SavedModel(fitted, UnlistedModel(unlisted, offset), settings["include_linked"])
+    return fitted, UnlistedModel(unlisted, offset), settings["include_linked"]
 
 
 def _record(kind: type, stored: dict[str, Any]) -> Any:

@@ -1,4 +1,4 @@
-"""The fitted ranker: each source's shortlist, in order, by the scorer or by the fallback."""
+"""From walks to ranked shortlists: retrieve candidates, screen them, and order what is left."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -11,11 +11,21 @@ from neolink.pairs import heuristics
 from neolink.pairs.best_pairs import ranks
 from neolink.pairs.popularity import ProductScore
 from neolink.suggest.features.candidate_retrieval import BatchPairs, Walks
-from neolink.suggest.features.pair_features import Features, all_features
+from neolink.suggest.features.pair_features import (
+    Features,
+    all_features,
+    cheap_features,
+    expensive_features,
+)
 from neolink.suggest.features.prepared_graph import PreparedGraph
+from neolink.suggest.features.sparse_walks import Vectors, strongest
 from neolink.suggest.scorers import EstimatorScorer, Scorer
-from neolink.suggest.shortlists import Candidates, shortlist
 from neolink.suggest.training.calibration import HEAD, LIST_FEATURES, Calibration
+
+
+class Candidates(NamedTuple):
+    pairs: BatchPairs
+    features: Features
 
 
 class Ranked(NamedTuple):
@@ -87,6 +97,24 @@ class Ranker:
         margins += pairs.for_each(lowest - 1 - pairs.maxima(margins))
         margins[np.searchsorted(pairs.ids, listed)] = np.log(value)
         return Candidates(pairs, features), margins, lengths == size
+
+
+def candidate_pool(walks: Walks, rows: np.ndarray | None = None) -> Candidates:
+    """All the candidates, with the cheap features."""
+    pairs = walks.candidates(walks.config.shortlist_size, rows)
+    return Candidates(pairs, cheap_features(walks, pairs))
+
+
+def shortlist(walks: Walks, screen: Scorer, rows: np.ndarray | None = None) -> Candidates:
+    """The most promising candidates of each source, or of `rows`, with every feature."""
+    pool, features = candidate_pool(walks, rows)
+    margins = screen.margins(features)
+    gaps = margins - pool.for_each(pool.maxima(margins))
+    odds = Vectors(*pool.lists, np.exp(np.maximum(gaps, -80))[:, None])
+    prepared, size = walks.prepared, walks.config.shortlist_size
+    kept = strongest(odds, 0, prepared.ones, size, prepared.anyone, walks.sources, walks.scratch)
+    pairs = walks.pairs(pool.ids[kept])
+    return Candidates(pairs, features.at(kept).joined(expensive_features(walks, pairs)))
 
 
 def bounded_heuristic(

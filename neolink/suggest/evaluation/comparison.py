@@ -94,7 +94,7 @@ def evaluate(
         by_degree += _by_degree(truth, name, by_source)
 
     table = pd.DataFrame.from_dict(rows, orient="index").rename_axis("method")
-    source, target, score = lists["model"][:3]
+    source, target, score = lists["model"]
     table.attrs = {
         "split": _describe(truth, left_out),
         "k": k,
@@ -110,8 +110,6 @@ def evaluate(
 
 
 def _unfitted(predictor: Any, random_state: int, **settings: Any) -> Any:
-    from sklearn.base import clone
-
     if predictor is None:
         predictor = LinkPredictor(random_state=random_state)
     if isinstance(predictor, type):
@@ -121,7 +119,8 @@ def _unfitted(predictor: Any, random_state: int, **settings: Any) -> Any:
             f"predictor must be a LinkPredictor, not {type(predictor).__name__}. "
             "Wrap a scikit-learn classifier as LinkPredictor(estimator)."
         )
-    return clone(predictor).set_params(**{name: given for name, given in settings.items() if given})
+    given = {name: value for name, value in settings.items() if value}
+    return type(predictor)(**predictor.get_params(deep=False) | given)
 
 
 def _check_answers(truth: GroundTruth, left_out: dict[str, int]) -> None:
@@ -139,7 +138,7 @@ def _check_answers(truth: GroundTruth, left_out: dict[str, int]) -> None:
 
 def _model(truth: GroundTruth, model: Any, deepest: int) -> _Method:
     def lists(sources: np.ndarray, k: int) -> Iterable[ScoredPairs]:
-        return [model.rank_rows(truth.graph, sources, min(k, deepest))[:3]]
+        return [model.rank_rows(truth.graph, sources, min(k, deepest))]
 
     return _Method(lists, partial(model.score_rows, truth.graph))
 

@@ -41,7 +41,12 @@ def link_matrices(
     links: Links, config: ModelConfig, ages: np.ndarray | None, runner: Runner
 ) -> dict[str, sp.csr_array]:
     """The links, by direction, by strength, by how many neighbours their ends share, and by how
-    recently they were used."""
+    recently they were used. The last three weigh a link by
+
+        strong         log2(1 + its weight or repeats / their median)
+        high-overlap   (0.01 + its Jaccard score) / (0.01 + their mean)
+        recent         0.5^(the age of its last use / half-life)
+    """
     both = links.both
     matrices = {"all": both.matrix(np.ones(len(both.indices), np.float32))}
     if links.directed:

@@ -1,4 +1,8 @@
-"""Features of single nodes: centralities, and recent activity on a dated graph."""
+"""Features of single nodes: centralities, and recent activity on a dated graph.
+
+Activity is the sum of 0.5^(age / half-life) over a node's links. A link's age is the share of all
+events that came after its first: a clock that needs no unit.
+"""
 
 import numpy as np
 import scipy.sparse as sp
@@ -13,11 +17,11 @@ from neolink.suggest.model_config import ModelConfig
 
 _DIFFUSION_HOPS = (12, 48)
 _DIFFUSION_WIDTH = 48
-HALF_LIVES = {"now": 0.004, "lately": 0.03, "long-term": 0.2}
+_HALF_LIVES = {"now": 0.004, "lately": 0.03, "long-term": 0.2}
 
 
 def event_ages(time: np.ndarray) -> np.ndarray:
-    """For each event, the share of events that came later: a clock that needs no unit."""
+    """For each event, the share of events that came later."""
     _, moment, counts = np.unique(time, return_inverse=True, return_counts=True)
     return (1 - np.cumsum(counts) / max(len(moment), 1))[moment]
 
@@ -77,20 +81,19 @@ def _at_ends(links: Links, values: np.ndarray) -> np.ndarray:
 
 def _activity(links: Links, ages: np.ndarray) -> dict[str, np.ndarray]:
     features: dict[str, np.ndarray] = {}
-    ends = (links.events.source, links.events.target)
     born = ages[links.first_event]
-    for name, half_life in HALF_LIVES.items():
+    for name, half_life in _HALF_LIVES.items():
         fresh = 0.5 ** (born / half_life)
         if links.directed:
             features[f"links made {name}"] = np.bincount(links.source, fresh, links.n)
             features[f"links received {name}"] = np.bincount(links.target, fresh, links.n)
         features[f"new links {name}"] = _at_ends(links, fresh)
-    events = links.sum_events(0.5 ** (ages / HALF_LIVES["lately"]))
+    events = links.sum_events(0.5 ** (ages / _HALF_LIVES["lately"]))
     features["events lately"] = _at_ends(links, events)
     features["trend"] = features["new links lately"] / (1 + features["new links long-term"])
     features["spike"] = features["new links now"] / (1 + features["new links lately"])
     features["age"], features["idle"] = np.zeros(links.n), np.ones(links.n)
-    for end in ends:
+    for end in (links.events.source, links.events.target):
         np.maximum.at(features["age"], end, ages)
         np.minimum.at(features["idle"], end, ages)
     features["active span"] = features["age"] - features["idle"]

@@ -103,7 +103,7 @@ def _hide_unseen(
     Degrees and overlaps are counted again. A node's other features would take the whole graph for
     each viewer, so they are left empty, as is all about a target that the viewer may not see.
     """
-    rows = np.flatnonzero(view.has_blocks(source))
+    rows = np.flatnonzero(view.has_blocks[source])
     viewer, other = source[rows], target[rows]
     exact = view.overlaps(viewer, other, list(OVERLAPS), Runner(1))
     ours, theirs = view.degrees(viewer, viewer), view.degrees(viewer, other)

@@ -26,9 +26,8 @@ from neolink.pairs.popularity import most_popular_allowed, targets_by_popularity
 from neolink.suggest.features.candidate_retrieval import BatchPairs, Walks, walk_batches
 from neolink.suggest.features.pair_features import all_features
 from neolink.suggest.features.prepared_graph import PreparedGraph
-from neolink.suggest.ranker import Ranker, best_first
+from neolink.suggest.ranker import Candidates, Ranker, best_first
 from neolink.suggest.serving.reasons import basis_and_paths
-from neolink.suggest.shortlists import Candidates
 from neolink.suggest.training.calibration import HEAD
 from neolink.suggest.training.folds import HIDDEN_SHARE
 from neolink.suggest.training.unlisted_pairs import UnlistedModel
@@ -183,9 +182,8 @@ class _Tiers:
 
     def _popular(self, k: int, rows: np.ndarray, top: np.ndarray) -> _Tier:
         builder, sources, linked = self.builder, self.walks.sources, self.walks.prepared.linked
-        by_popularity = builder.most_popular
         lengths, target = most_popular_allowed(
-            by_popularity, builder.rules, linked, sources[rows], k
+            builder.most_popular, builder.rules, linked, sources[rows], k
         )
         found = self._new(np.sort(pair_ids(np.repeat(rows, lengths), target)))
         rank = builder.popularity_rank[found.pairs.target]

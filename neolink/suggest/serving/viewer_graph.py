@@ -21,12 +21,11 @@ class ViewerGraph:
         self.keys, self.rules, self.content, self._whole = graph.keys, rules, whole.content, whole
         self._prepared: dict[bool, PreparedGraph] = {}
         self.links = rules.inside_tenants(links)
-        self._crossed = self.links is not links
+        self.has_blocks = rules.blocked.degrees > 0
+        leaving = links.both.degrees > self.links.both.degrees
+        self._crossed = leaving.any()
         # For each node, whether any walk from it might meet a node that it may not see.
-        self.limited = rules.blocked.degrees > 0
-        if self._crossed:
-            leaving = links.both.degrees > self.links.both.degrees
-            self.limited |= np.isin(rules.tenant, rules.tenant[leaving])
+        self.limited = self.has_blocks | np.isin(rules.tenant, rules.tenant[leaving])
 
     def prepared(self, every_feature: bool, runner: Runner) -> PreparedGraph:
         """Of the links inside tenants. The basis and the paths need only a part of the features."""
@@ -46,7 +45,7 @@ class ViewerGraph:
         self, source: np.ndarray, target: np.ndarray, names: list[str], runner: Runner
     ) -> dict[str, np.ndarray]:
         columns = overlaps(self.links, source, target, names, runner)
-        if len(rows := np.flatnonzero(self.has_blocks(source))):
+        if len(rows := np.flatnonzero(self.has_blocks[source])):
             seen = overlaps_without(self.links.both, self.rules.blocked, source[rows], target[rows])
             for name in names:
                 columns[name][rows] = seen[name]
@@ -54,10 +53,6 @@ class ViewerGraph:
 
     def degrees(self, viewer: np.ndarray, node: np.ndarray) -> np.ndarray:
         return degrees_without(self.links.both, self.rules.blocked, viewer, node)
-
-    def has_blocks(self, nodes: np.ndarray) -> np.ndarray:
-        indptr = self.rules.blocked.indptr
-        return indptr[nodes + 1] > indptr[nodes]
 
     def neighbors(self, viewer: int, node: int) -> np.ndarray:
         return self.rules.seen_by(viewer, self.links.both.neighbors(node))

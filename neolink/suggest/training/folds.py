@@ -125,8 +125,9 @@ def _hide(
     """Where attributes or context can speak for them, a few nodes pose as new: none of their
     links shows. Those links stay hidden at the usual rate, so the scores stay probabilities."""
     shown, events = ~hidden, graph.links.events
-    enough_are_isolated = np.sum(graph.links.both.degrees == 1) >= 0.1 * graph.n_nodes
-    if (config.attributes or config.context) and not enough_are_isolated:
+    # A node with one link becomes new anyway when that link is hidden.
+    many_leaves = np.sum(graph.links.both.degrees == 1) >= 0.1 * graph.n_nodes
+    if (config.attributes or config.context) and not many_leaves:
         new = rng.random(graph.n_nodes) < _NEWCOMER_SHARE
         shown &= ~(new[events.source] | new[events.target])
     return hide_events(

@@ -1,27 +1,31 @@
 """Fitting the model: make folds, train the screen and then the scorer, validate and calibrate."""
 
+from collections.abc import Callable, Generator, Sequence
 from contextlib import closing
 from dataclasses import replace
-from typing import NamedTuple
+from threading import Semaphore
+from typing import Any, NamedTuple, Self, TypeVar
 
 import numpy as np
 
+from neolink.graph import Graph
 from neolink.graph.links import Adjacency
 from neolink.runtime.runner import Runner
+from neolink.suggest.evaluation.splits import Split
+from neolink.suggest.features.attributes_and_context import Content
 from neolink.suggest.features.candidate_retrieval import source_chunks, walk_batches
 from neolink.suggest.features.prepared_graph import PreparedGraph
 from neolink.suggest.model_config import ModelConfig
 from neolink.suggest.neural_network import Examples, Hyperparameters
-from neolink.suggest.ranker import Ranker
+from neolink.suggest.ranker import Ranker, candidate_pool, shortlist
 from neolink.suggest.scorers import Scorer
-from neolink.suggest.shortlists import candidate_pool, shortlist
 from neolink.suggest.training.calibration import Calibration
 from neolink.suggest.training.feature_importance import importances
 from neolink.suggest.training.folds import Fold, make_folds
 from neolink.suggest.training.holdout_validation import Quality, validate
-from neolink.suggest.training.shared_threads import SharedThreads
 from neolink.suggest.training.training_examples import can_learn_from, fit_scorer, labelled
-from neolink.suggest.training.training_task import TrainingTask
+
+R = TypeVar("R")
 
 _SCREEN_SOURCES = 2_500
 _SCREEN_MISSES = 0.25
@@ -29,6 +33,20 @@ _SCREEN = Hyperparameters(units=0, penalty=300, epochs=4, least_steps=100)
 _SCORER = Hyperparameters(units=48, penalty=50, epochs=6, least_steps=300)
 # Windows in time overlap, and habits drift, so their examples are trusted less.
 _DATED_SCORER = _SCORER._replace(penalty=200, epochs=8, least_steps=1500, hidden_penalty=0.7)
+
+
+class TrainingTask(NamedTuple):
+    """Everything that one fit starts from."""
+
+    graph: Graph
+    content: Content
+    config: ModelConfig
+    estimator: Any  # the user's, or None for the network
+    seed: int
+
+    def prepare(self, split: Split, runner: Runner) -> PreparedGraph:
+        visible = split.visible
+        return PreparedGraph(visible.links, visible.rules, self.content, self.config, runner)
 
 
 class FittedModel(NamedTuple):
@@ -55,7 +73,7 @@ def fit_model(task: TrainingTask, runner: Runner) -> FittedModel:
     full = _DATED_SCORER if folds[0].over_time else _SCORER
     brief = full._replace(epochs=full.epochs / 2, least_steps=full.least_steps // 2)
     jobs = [(earlier, brief), (examples if can_learn_from(earlier) else [], full)]
-    held_out, threads = [each for each in prepared if each[0].held_out], SharedThreads(runner)
+    held_out, threads = [each for each in prepared if each[0].held_out], _SharedThreads(runner)
     with closing(threads.map(_train, (task,), jobs, "Training")) as scorers:
         # The first is validated while the second, which takes longer, trains on.
         ranker = Ranker(screen, next(scorers), Calibration())
@@ -65,6 +83,27 @@ def fit_model(task: TrainingTask, runner: Runner) -> FittedModel:
         scorer = next(scorers)
     shares = importances(scorer, examples, rng)
     return FittedModel(task.config, replace(ranker, scorer=scorer), quality, shares, task.seed)
+
+
+class _SharedThreads(Runner):
+    """For stages that overlap in time: all its maps together run at most `threads` chunks at once.
+    No chunk may start a map."""
+
+    def __init__(self, runner: Runner):
+        super().__init__(runner.threads, runner.progress)
+        self._free = Semaphore(self.threads)
+
+    def without_cluster(self) -> Self:
+        return self
+
+    def map(
+        self, function: Callable[..., R], shared: tuple[Any, ...], chunks: Sequence[Any], label: str
+    ) -> Generator[R, None, None]:
+        def in_turn(chunk: Any) -> R:
+            with self._free:
+                return function(*shared, chunk)
+
+        return super().map(in_turn, (), chunks, label)
 
 
 def _train(task: TrainingTask, job: tuple[list[Examples], Hyperparameters]) -> Scorer:

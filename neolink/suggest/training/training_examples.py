@@ -9,8 +9,8 @@ from neolink.graph.link_lookup import are_linked
 from neolink.graph.links import Adjacency, pair_ids, scramble
 from neolink.suggest.features.pair_features import Features
 from neolink.suggest.neural_network import Examples, Hyperparameters, train
+from neolink.suggest.ranker import Candidates
 from neolink.suggest.scorers import EstimatorScorer, NetworkScorer, Scorer, UntrainedScorer
-from neolink.suggest.shortlists import Candidates
 
 _LEAST_LISTS = 30
 _MOST_ROWS_FOR_AN_ESTIMATOR = 30_000

@@ -3,7 +3,7 @@
 log-odds = margin + ln(the share of each source's targets that was drawn)
 """
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,8 +17,8 @@ from neolink.suggest.features.prepared_graph import PreparedGraph
 from neolink.suggest.neural_network import Examples, Hyperparameters
 from neolink.suggest.scorers import Scorer, UntrainedScorer
 from neolink.suggest.training.folds import make_folds, sample
+from neolink.suggest.training.model_fitting import TrainingTask
 from neolink.suggest.training.training_examples import fit_scorer, joined
-from neolink.suggest.training.training_task import TrainingTask
 
 _SOURCES = 16_000
 _MISSES = 100_000
@@ -28,8 +28,7 @@ _ROWS_PER_GROUP = 16
 _NETWORK = Hyperparameters(units=64, penalty=20, epochs=16, least_steps=200, listwise=False)
 
 
-@dataclass(frozen=True)
-class UnlistedModel:
+class UnlistedModel(NamedTuple):
     scorer: Scorer
     offset: float  # undoes the sampling of misses
 
