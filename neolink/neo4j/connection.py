@@ -55,9 +55,13 @@ class Connection:
     def read(self, query: str, params: Mapping[str, Any] | None = None) -> list[neo4j.Record]:
         return self.transact(lambda tx: list(tx.run(query, dict(params or {}))))
 
-    def write(self, query: str, params: Mapping[str, Any] | None = None) -> list[neo4j.Record]:
-        """Run a statement that is safe to repeat."""
-        return self.transact(lambda tx: list(tx.run(query, dict(params or {}))), write=True)
+    def write(
+        self, query: str, params: Mapping[str, Any] | None = None, **limits: Any
+    ) -> list[neo4j.Record]:
+        """Run a statement that is safe to repeat, within the `timeout` and `patience` given."""
+        return self.transact(
+            lambda tx: list(tx.run(query, dict(params or {}))), write=True, **limits
+        )
 
     def transact(
         self,

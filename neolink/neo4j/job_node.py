@@ -5,8 +5,7 @@ The application can edit the node, so whatever is read from it is checked.
 
 import hashlib
 import json
-from collections.abc import Mapping
-from contextlib import suppress
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -71,11 +70,14 @@ class Record:
         except (KeyError, TypeError, ValueError, RecursionError):
             return {}
 
+    def agrees(self, other: Definition, options: Iterable[str]) -> bool:
+        """Whether these options of the job's selection are the other's."""
+        own, theirs = self.identity(), identity(other)
+        return all(own.get(name) == theirs.get(name) for name in options)
+
     def selects_as(self, other: Definition) -> bool:
         """Whether the job is on the same nodes and links."""
-        own, theirs = self.identity(), identity(other)
-        decisive = (*GRAPH, "params") if other.cypher or other.where else GRAPH
-        return all(own.get(name) == theirs.get(name) for name in decisive)
+        return self.agrees(other, (*GRAPH, "params") if other.cypher or other.where else GRAPH)
 
     def definition(self) -> Definition:
         try:
@@ -94,9 +96,10 @@ class Record:
 
     def sound_definition(self) -> Definition | None:
         """None if there is none, or a damaged one."""
-        with suppress(InputError):
+        try:
             return self.definition()
-        return None
+        except InputError:
+            return None
 
     def check_format(self) -> None:
         if self.number("format") > FORMAT:
@@ -128,17 +131,9 @@ def storable(definition: Definition) -> dict[str, Any]:
     return to_plain({name: value for name, value in options.items() if name != "job"})
 
 
-def read_records(connection: Connection) -> Mapping[str, Record]:
-    """Every job in the database, by name."""
-    return _records(connection, "true")
-
-
-def read_definitions(connection: Connection) -> Mapping[str, Record]:
-    """The same without the ids, which can take megabytes."""
-    return _records(connection, "NOT field ENDS WITH '_ids' AND NOT field ENDS WITH '_marks'")
-
-
-def _records(connection: Connection, wanted: str) -> Mapping[str, Record]:
+def read_definitions(connection: Connection, with_ids: bool = False) -> dict[str, Record]:
+    """Every job in the database, by name. The ids of what it wrote can take megabytes."""
+    wanted = "true" if with_ids else "NOT field ENDS WITH '_ids' AND NOT field ENDS WITH '_marks'"
     # A node without a name is the user's own.
     rows = connection.read(
         f"MATCH (j:{JOB_LABEL}) WHERE j.name IS :: STRING NOT NULL "
@@ -149,5 +144,5 @@ def _records(connection: Connection, wanted: str) -> Mapping[str, Record]:
 
 
 def own_and_others(connection: Connection, name: str) -> tuple[Record, list[Record]]:
-    records = dict(read_records(connection))
+    records = read_definitions(connection, with_ids=True)
     return records.pop(name, Record({"name": name})), list(records.values())

@@ -5,7 +5,7 @@ database remembers it. Until a job is settled, its writes add their options to i
 """
 
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
@@ -61,10 +61,9 @@ class Plan:
     def kept(self) -> Definition | None:
         """The job as it was, if it keeps its graph and all those rules."""
         old, job = self.record.sound_definition(), self.job
-        same_graph = job is not None and _agrees(self.record, job, GRAPH)
-        return (
-            old if old and job and same_graph and not option_changes.lost_rules(old, job) else None
-        )
+        if old is None or job is None or not self.record.agrees(job, GRAPH):
+            return None
+        return None if option_changes.lost_rules(old, job) else old
 
     @property
     def reads_a_part(self) -> bool:
@@ -201,7 +200,7 @@ def _check_replaces(record: Record, new: Definition) -> None:
             f"This would drop or change a rule of the job {new.name!r}: {'; '.join(lost)}. Put it "
             f"back, give this job another name with --job, or confirm it with run {_REDEFINE}."
         )
-    if new.job is None and not _agrees(record, new, GRAPH):
+    if new.job is None and not record.agrees(new, GRAPH):
         raise ConflictError(
             f"The job {record.name!r} already stands for another selection: "
             f"{json.dumps(record.identity(), ensure_ascii=False)}. Give this one a name of its own "
@@ -218,15 +217,10 @@ def _lost_rules(record: Record, new: Definition) -> list[str]:
     return [option_changes.change(name, before[name], after.get(name)) for name in changed]
 
 
-def _agrees(record: Record, other: Definition, options: Iterable[str]) -> bool:
-    own, theirs = record.identity(), identity(other)
-    return all(own.get(name) == theirs.get(name) for name in options)
-
-
 def _namesakes(new: Definition, records: Mapping[str, Record], is_whole: bool) -> tuple[str, ...]:
     """Whoever leaves out or mistypes --job names a new job, which lacks the real one's rules."""
     links = set(GRAPH) - {"where"}
-    same = [each for each in records.values() if _agrees(each, new, links)]
+    same = [each for each in records.values() if each.agrees(new, links)]
     stricter = [each.name for each in same if _lost_rules(each, new)]
     if not stricter or len(stricter) < len(same):
         return ()

@@ -41,12 +41,7 @@ def note_failure(connection: Connection, name: str, error: BaseException, is_run
     )
     params = {"name": name, "is_run": is_run, "error": " ".join(text.split())[:_LONGEST_ERROR]}
     with contextlib.suppress(NeolinkError):  # The run's own error is the one to report.
-        connection.transact(
-            lambda transaction: transaction.run(statement, params).consume(),
-            write=True,
-            timeout=1,
-            patience=1,
-        )
+        connection.write(statement, params, timeout=1, patience=1)
 
 
 def _status(record: Record, now: datetime) -> dict[str, Any]:

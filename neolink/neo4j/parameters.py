@@ -18,7 +18,8 @@ def to_plain(value: Any) -> Any:
     if hasattr(value, "srid"):
         return {_TYPE: "point", "value": dict(zip("xyz", value, strict=False), srid=value.srid)}
     if isinstance(value, datetime.timedelta):
-        return {_TYPE: "duration", "value": _iso_duration(value)}
+        span = f"P{value.days}DT{value.seconds}.{value.microseconds:06}S"
+        return {_TYPE: "duration", "value": span}
     if iso := getattr(value, "iso_format", None) or getattr(value, "isoformat", None):
         return {_TYPE: _temporal_type(value), "value": iso()}
     if hasattr(value, "tolist"):
@@ -86,7 +87,3 @@ def _temporal_type(value: Any) -> str:
     if not hasattr(value, "hour"):
         return "date"
     return ("" if value.tzinfo else "local") + ("datetime" if hasattr(value, "year") else "time")
-
-
-def _iso_duration(span: datetime.timedelta) -> str:
-    return f"P{span.days}DT{span.seconds}.{span.microseconds:06}S"

@@ -220,9 +220,8 @@ class Neo4j:
         batches: Any = suggestions if streams else ()
         if streams and sources is not None:
             raise InputError("Batches of suggestions name their own sources; leave sources out.")
-        tables = {"nodes": nodes, "relationships": relationships}
-        tables["suggestions"] = None if streams else suggestions
-        rows = sum(len(it) for it in tables.values() if isinstance(it, pd.DataFrame | pd.Series))
+        tables = nodes, relationships, None if streams else suggestions
+        rows = sum(len(it) for it in tables if isinstance(it, pd.DataFrame | pd.Series))
         with ExitStack() as stack:
             job = self._job
             if job is None or (dry_run and not job.dry_run):
@@ -231,7 +230,7 @@ class Neo4j:
                 size = self._reading.size if self._reading else None
                 job = stack.enter_context(self._running(plan, size, dry_run, force))
             put = stack.enter_context(self.writing(all_sources, None if streams else rows))
-            put(**tables, sources=sources)
+            put(*tables, sources)
             for keys, lists in batches:
                 put(suggestions=lists, sources=keys)
         return job.counts

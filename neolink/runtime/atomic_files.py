@@ -32,17 +32,18 @@ def check_distinct(outputs: Iterable[FilePath | None], inputs: Iterable[FilePath
 
 
 @contextmanager
-def replacing(path: FilePath) -> Iterator[Path]:
+def replacing(path: FilePath, private: bool = False) -> Iterator[Path]:
     """Yield a temporary path, which takes the place of `path` only if the block succeeds.
 
     The temporary file exists, is empty, and has the same suffix. A file that it replaces passes
-    on its permissions, and a symbolic link is written through.
+    on its permissions, and a symbolic link is written through. A `private` file is instead one
+    that only the user could ever read.
     """
     with _naming_failures(path):
         destination = _destination(path)
-        temporary = _create_beside(destination)
+        temporary = _create_beside(destination, private)
         try:
-            if destination.exists():
+            if destination.exists() and not private:
                 shutil.copymode(destination, temporary)
             yield temporary
             with temporary.open("r+b") as written:
@@ -65,9 +66,9 @@ def _destination(path: FilePath) -> Path:
     return Path(os.path.realpath(given))
 
 
-def _create_beside(destination: Path) -> Path:
+def _create_beside(destination: Path, private: bool = False) -> Path:
     temporary = destination.with_name(f".neolink-{secrets.token_hex(6)}{destination.suffix}")
-    temporary.touch(exist_ok=False)
+    temporary.touch(0o600 if private else 0o666, exist_ok=False)
     return temporary
 
 

@@ -2,9 +2,10 @@
 
 import os
 from collections import deque
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Callable, Generator, Iterable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing
+from functools import partial
 from itertools import pairwise
 from types import ModuleType
 from typing import Any, TypeVar
@@ -30,6 +31,26 @@ def split_by_work(
     chunk = np.floor(np.cumsum(np.broadcast_to(work, len(items))) / per_chunk)
     ends = [0, *(np.flatnonzero(chunk[1:] != chunk[:-1]) + 1).tolist(), len(items)]
     return [items[start:stop] for start, stop in pairwise(ends)]
+
+
+def map_in_order(
+    function: Callable[[Any], R], items: Iterable[Any], threads: int, ahead: int, wait: bool = True
+) -> Generator[R, None, None]:
+    """Each item's result, with at most `ahead` more under way while the caller takes one.
+
+    If the caller stops early, the calls that have begun are waited for only with `wait`.
+    """
+    pool = ThreadPoolExecutor(threads)
+    pending: deque[Future[R]] = deque()
+    try:
+        for item in items:
+            pending.append(pool.submit(function, item))
+            if len(pending) > ahead:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+    finally:
+        pool.shutdown(wait, cancel_futures=True)
 
 
 def _available_cores() -> int:
@@ -70,30 +91,15 @@ class Runner:
 
         `function` can be pickled, and changes nothing in `shared`.
         """
-        if self.client is None:
-            results = self._on_threads(function, shared, chunks)
-        else:
+        if self.client is not None:
             results = _dask_runner().map_chunks(self.client, function, shared, chunks)
+        elif self.threads == 1 or len(chunks) <= 1:
+            results = (function(*shared, chunk) for chunk in chunks)
+        else:
+            task = partial(function, *shared)
+            results = map_in_order(task, chunks, self.threads, ahead=3 * self.threads)
         shown = self.progress and len(chunks) > 1
         with bar(label, len(chunks), shown) as advance, closing(results):
             for result in results:
                 advance(1)
                 yield result
-
-    def _on_threads(
-        self, function: Callable[..., R], shared: tuple[Any, ...], chunks: Sequence[Any]
-    ) -> Generator[R, None, None]:
-        if self.threads == 1 or len(chunks) <= 1:
-            yield from (function(*shared, chunk) for chunk in chunks)
-            return
-        pool = ThreadPoolExecutor(self.threads)
-        pending: deque[Future[R]] = deque()
-        try:
-            for chunk in chunks:
-                pending.append(pool.submit(function, *shared, chunk))
-                if len(pending) > 3 * self.threads:
-                    yield pending.popleft().result()
-            while pending:
-                yield pending.popleft().result()
-        finally:
-            pool.shutdown(cancel_futures=True)

@@ -20,6 +20,16 @@ def test_the_old_file_stays_until_the_new_one_is_whole(tmp_path):
     assert list(tmp_path.iterdir()) == [path]
 
 
+@posix_only
+def test_a_private_file_is_never_readable_by_others(tmp_path):
+    path = tmp_path / "password"
+    path.write_text("old")
+    path.chmod(0o644)
+    with replacing(path, private=True) as temporary:
+        assert temporary.stat().st_mode & 0o777 == 0o600
+    assert path.stat().st_mode & 0o777 == 0o600
+
+
 def test_an_interruption_leaves_the_old_file_and_nothing_else(tmp_path):
     path = tmp_path / "out.csv"
     path.write_text("old")

@@ -13,17 +13,19 @@ HOST = "127.0.0.1"
 
 class _Release(NamedTuple):
     main_class: str
-    silence: dict[str, str]  # What turns off this release's own reports and broadcasts.
+    silence: dict[str, str]  # What turns off this release's reports and broadcasts.
     defaults: dict[str, str]
 
 
+_NO_REPORTS = {"dbms.usage_report.enabled": "false", "client.allow_telemetry": "false"}
+_NO_FLEET = {"dbms.fleet_manager.enabled": "false", "server.fleet_discovery.enabled": "false"}
 # By default a shutdown waits ten seconds for the network threads to fall quiet.
 _QUIET_PERIOD = "internal.dbms.bolt.netty_server_shutdown_quiet_period"
 _RELEASES = {
-    "5.26.30": _Release("org.neo4j.server.CommunityEntryPoint", {}, {_QUIET_PERIOD: "0"}),
+    "5.26.30": _Release("org.neo4j.server.CommunityEntryPoint", _NO_REPORTS, {_QUIET_PERIOD: "0"}),
     "2026.08.1": _Release(
         "org.neo4j.server.Neo4jCommunity",
-        {"dbms.fleet_manager.enabled": "false", "server.fleet_discovery.enabled": "false"},
+        _NO_REPORTS | _NO_FLEET,
         {"db.query.default_language": "CYPHER_25", f"{_QUIET_PERIOD}_duration": "0s"},
     ),
 }
@@ -45,15 +47,7 @@ _JVM_FLAGS = [
 
 def release_settings(version: str) -> dict[str, str]:
     """What any server of this release needs, local or in a container: no reports, no broadcasts."""
-    return {**_silence(version), **_RELEASES[version].defaults}
-
-
-def _silence(version: str) -> dict[str, str]:
-    return {
-        "dbms.usage_report.enabled": "false",
-        "client.allow_telemetry": "false",
-        **_RELEASES[version].silence,
-    }
+    return _RELEASES[version].silence | _RELEASES[version].defaults
 
 
 def config_text(version: str, port: int, settings: Mapping[str, str]) -> str:
@@ -67,7 +61,7 @@ def config_text(version: str, port: int, settings: Mapping[str, str]) -> str:
         "server.directories.data": "data",
         "server.directories.plugins": "run/plugins",
         "dbms.security.auth_enabled": "true",
-        **_silence(version),
+        **_RELEASES[version].silence,
     }
     for name, value in settings.items():
         if fixed.get(name, value) != value:

@@ -23,8 +23,8 @@ from neolink.neo4j.local.server_folder import (
     State,
     cache_folder,
     user_folder,
-    write_private,
 )
+from neolink.runtime.atomic_files import replacing
 from neolink.runtime.progress import bar
 
 _HIGHEST_PORT = 65535
@@ -204,7 +204,8 @@ class LocalServer:
     def _set_password(self, java: Path, jars: Path) -> None:
         self._home.data.mkdir(mode=0o700, exist_ok=True)
         password = secrets.token_hex(16)
-        write_private(self.password_file, password)
+        with replacing(self.password_file, private=True) as draft:
+            draft.write_text(password, "utf-8")
         tool = subprocess.run(
             launch_commands.password_command(java, jars, self._home),
             env=launch_commands.environment(self._home),

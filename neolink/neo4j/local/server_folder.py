@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from neolink.errors import NeolinkError
+from neolink.runtime.atomic_files import replacing
 
 _FORMAT = 1
 
@@ -70,16 +71,5 @@ class Home:
             raise LocalServerError(f"Cannot read {self._state}: {error}") from error
 
     def write_state(self, state: State) -> None:
-        write_private(self._state, json.dumps({"format": _FORMAT, **asdict(state)}))
-
-
-def write_private(path: Path, text: str) -> None:
-    """Replace a file, whole or not at all, with one that only the user could ever read."""
-    draft = path.with_suffix(".draft")
-    draft.unlink(missing_ok=True)
-    draft.touch(mode=0o600)
-    with draft.open("w", encoding="utf-8") as file:
-        file.write(text)
-        file.flush()
-        os.fsync(file.fileno())
-    draft.replace(path)
+        with replacing(self._state, private=True) as draft:
+            draft.write_text(json.dumps({"format": _FORMAT, **asdict(state)}), "utf-8")

@@ -4,9 +4,7 @@ Everything is found by `id()`, a number, which is far cheaper to send and to loo
 `elementId()`. Ids are reused after a delete, so no write trusts one without checking it.
 """
 
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
 from itertools import chain
 from operator import eq
@@ -19,14 +17,17 @@ from neolink.graph.id_sets import as_ids, distinct
 from neolink.neo4j.connection import Connection
 from neolink.neo4j.errors import ServerMemoryError
 from neolink.neo4j.quoting import any_of, quote
+from neolink.runtime.runner import map_in_order
 
 Chunk: TypeAlias = dict[str, list[Any]]  # equally long columns, with NaN for null
 VALUES_PER_CHUNK = 200_000  # what the server holds at once; a 512 MB heap takes several times this
 IDS_PER_PASS = 1_000_000
 _SESSIONS = 2
 _PAUSES = (0.02, 0.1)
-NODE = "MATCH (n) WHERE id(n) = neolink_id"
-RELATIONSHIP = "MATCH ()-[n]->() WHERE id(n) = neolink_id"
+SEEK = {
+    "node": "MATCH (n) WHERE id(n) = neolink_id",
+    "relationship": "MATCH ()-[n]->() WHERE id(n) = neolink_id",
+}
 
 
 def joined(chunks: Iterable[Chunk], names: Iterable[str]) -> Chunk:
@@ -58,6 +59,11 @@ class Scanner:
         """The sorted ids of the nodes or relationships `n` in a pattern that have this property."""
         return self._gather_ids(f"MATCH {pattern} WHERE n.{quote(name)} IS NOT NULL WITH n")
 
+    def ids_meeting(self, ids: np.ndarray, condition: str, kind: str = "node") -> np.ndarray:
+        """The sorted ids, among these, of the nodes or relationships `n` that meet `condition`."""
+        chunks = self.look_up(ids, {"id": "id(n)"}, condition, kind)
+        return distinct(*(as_ids(chunk["id"]) for chunk in chunks))
+
     def _gather_ids(self, match: str, ids: str = "id(n)", among: str = "") -> np.ndarray:
         """In as many passes as the count of `among`, or else of the match itself, calls for."""
         if not (at_most := self.read(f"{among or match} RETURN count(n)")[0][0]):
@@ -78,14 +84,14 @@ class Scanner:
         ids: np.ndarray,
         columns: Mapping[str, str],
         condition: str = "true",
-        seek: str = NODE,
+        kind: str = "node",
         batch: int | None = None,
         required: str = "",
     ) -> Iterator[Chunk]:
         """Columns of each node or relationship `n` with one of these ids that meets `condition`."""
         # SKIP 0 keeps the planner on the seek by id, whatever indexes the condition could use.
         query = (
-            f"UNWIND $neolink_ids AS neolink_id {seek} WITH n SKIP 0 WHERE {condition} "
+            f"UNWIND $neolink_ids AS neolink_id {SEEK[kind]} WITH n SKIP 0 WHERE {condition} "
             f"RETURN {returned(columns)}"
         )
 
@@ -197,14 +203,4 @@ def _by_degree(counted: Chunk, most: int) -> Iterator[tuple[np.ndarray, bool]]:
 
 def _in_parallel(fetch: Callable[[Any], list[Chunk]], batches: Iterable[Any]) -> Iterator[Chunk]:
     """The chunks in order. The server works on the next batches while the caller takes one."""
-    pool = ThreadPoolExecutor(_SESSIONS, "neolink-read")
-    pending: deque[Future[list[Chunk]]] = deque()
-    try:
-        for batch in batches:
-            pending.append(pool.submit(fetch, batch))
-            if len(pending) > _SESSIONS:
-                yield from pending.popleft().result()
-        while pending:
-            yield from pending.popleft().result()
-    finally:
-        pool.shutdown(wait=False, cancel_futures=True)
+    return chain.from_iterable(map_in_order(fetch, batches, _SESSIONS, ahead=_SESSIONS, wait=False))

@@ -26,7 +26,6 @@ class Reading(NamedTuple):
     """What a write needs to know of the read that its tables came from."""
 
     nodes: Nodes
-    directed: bool
     size: Size
     newest_time: float | None
 
@@ -61,7 +60,7 @@ def read_graph(scanner: Scanner, nodes: Nodes, show_progress: bool) -> tuple[Gra
     graph = read_rules(selection, graph, RuleReader(scanner, nodes))
     times = graph.links.events.time
     newest = None if times is None or not len(times) else float(times.max())
-    return graph, Reading(nodes, graph.directed, size, newest)
+    return graph, Reading(nodes, size, newest)
 
 
 def _attributes(scanner: Scanner, nodes: Nodes) -> pd.DataFrame:

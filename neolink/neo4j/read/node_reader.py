@@ -26,9 +26,7 @@ def selected_ids(
     scanner: Scanner, selection: Definition, condition: str | None = None
 ) -> np.ndarray:
     """The sorted ids of the selected nodes, whatever their keys, that also meet `condition`."""
-    wanted = is_selected(selection, condition)
-    chunks = scanner.look_up(scanner.ids(selection.key_of), {"id": "id(n)"}, wanted)
-    return distinct(*(as_ids(chunk["id"]) for chunk in chunks))
+    return scanner.ids_meeting(scanner.ids(selection.key_of), is_selected(selection, condition))
 
 
 @dataclass(frozen=True, eq=False)

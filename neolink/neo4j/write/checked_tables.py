@@ -98,16 +98,6 @@ class Located:
         return len(self.source)
 
 
-def value_tables(prefix: str, nodes: Any = None, relationships: Any = None) -> dict[str, Table]:
-    """Those that are given, as "node" and "relationship"."""
-    tables = {}
-    if nodes is not None:
-        tables["node"] = Table.of_nodes(nodes, prefix)
-    if relationships is not None:
-        tables["relationship"] = Table.of_pairs(relationships, "relationships", prefix)
-    return tables
-
-
 def _values(frame: pd.DataFrame, names: Iterable[Any], prefix: str) -> dict[str, np.ndarray]:
     values = {f"{prefix}{name}": storable(column(frame, name)) for name in names}
     for name in values:

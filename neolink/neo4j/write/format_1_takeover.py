@@ -13,13 +13,13 @@ from typing import Any
 
 import numpy as np
 
-from neolink.graph.id_sets import among, as_ids, distinct, joined_ids, without
+from neolink.graph.id_sets import among, as_ids, distinct, without
 from neolink.neo4j.job_node import Record
 from neolink.neo4j.parameters import literal
 from neolink.neo4j.quoting import any_of, quote
-from neolink.neo4j.read.bulk_scan import RELATIONSHIP, Scanner
+from neolink.neo4j.read.bulk_scan import Scanner
 from neolink.neo4j.write import mark_hints
-from neolink.neo4j.write.marked_values import SEEK, ForeignValues, MarkedEntities
+from neolink.neo4j.write.marked_values import ForeignValues, MarkedEntities
 from neolink.neo4j.write.ownership_marks import StoredValues
 
 _OLD_FIELDS = ("node_keys", "node_marks", "relationship_types")
@@ -58,9 +58,8 @@ def take_over(
             )
             continue
         sure = without(sure, mark_hints.of_other_jobs(others, kind, names))
-        sure = _with_numbers(
-            scanner, kind, sure, mark_hints.texts(old, f"recurring_{kind}_properties")
-        )
+        recurring = mark_hints.texts(old, f"recurring_{kind}_properties")
+        sure = _with_numbers(scanner, kind, sure, recurring)
         changes[f"{kind}_ids"] = mark_hints.packed(old, _mark(entities, names, ids, sure))
     changes |= dict.fromkeys(_OLD_FIELDS)
     writer.set_job_fields(old.name, changes)
@@ -93,8 +92,7 @@ def _with_numbers(scanner: Scanner, kind: str, ids: np.ndarray, names: Sequence[
     if not names:
         return ids
     numeric = " AND ".join(f"n.{quote(name)} IS :: INTEGER | FLOAT" for name in names)
-    chunks = scanner.look_up(ids, {"id": "id(n)"}, numeric, SEEK[kind])
-    return distinct(*(as_ids(chunk["id"]) for chunk in chunks))
+    return scanner.ids_meeting(ids, numeric, kind)
 
 
 def _known_nodes(
@@ -110,9 +108,7 @@ def _known_nodes(
     known = [selected("node")] if selected else []
     if types:
         listed = f"EXISTS {{ (n)-[:{any_of(types)} {{job: {literal(old.name)}}}]-() }}"
-        known += [
-            as_ids(chunk["id"]) for chunk in scanner.look_up(labelled, {"id": "id(n)"}, listed)
-        ]
+        known.append(scanner.ids_meeting(labelled, listed))
     return distinct(*known)
 
 
@@ -153,7 +149,7 @@ def _same_relationships(
         return distinct()
     columns = {"id": "id(n)", "a": "id(startNode(n))", "b": "id(endNode(n))"}
     same = []
-    for chunk in scanner.look_up(ids, columns, f"n:{any_of(types)}", RELATIONSHIP):
+    for chunk in scanner.look_up(ids, columns, f"n:{any_of(types)}", "relationship"):
         found, a, b = (as_ids(chunk[column]) for column in columns)
         same.append(found[among(a, nodes) & among(b, nodes)])
-    return np.sort(joined_ids(same))
+    return distinct(*same)

@@ -125,9 +125,4 @@ class Lease:
     def _run(
         self, query: str, patience: float | None = None, timeout: float = TRANSACTION_SECONDS
     ) -> list[neo4j.Record]:
-        return self._connection.transact(
-            lambda transaction: list(transaction.run(query, self._params)),
-            write=True,
-            timeout=timeout,
-            patience=patience,
-        )
+        return self._connection.write(query, self._params, timeout=timeout, patience=patience)

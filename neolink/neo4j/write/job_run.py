@@ -15,7 +15,7 @@ from neolink.neo4j.read.node_reader import Nodes
 from neolink.neo4j.read.selection_size import Size
 from neolink.neo4j.write.background_steps import Step, background_steps
 from neolink.neo4j.write.batch_writer import Writer
-from neolink.neo4j.write.checked_tables import Located, Table, value_tables
+from neolink.neo4j.write.checked_tables import Located, Table
 from neolink.neo4j.write.job_history import JobHistory
 from neolink.neo4j.write.job_lease import Lease
 from neolink.neo4j.write.ownership import KINDS, Ownership
@@ -57,16 +57,8 @@ class JobRun:
         self._recurring: dict[str, list[str]] = {}
         self._failed = False
         self._history = JobHistory(owner, plan, size, force)
-        self.size = size
+        self.counts, self.dry_run = owner.writer.counts, owner.writer.dry_run
         self.quality: str | None = None  # of a full run's lists, for the job's node
-
-    @property
-    def counts(self) -> WriteCounts:
-        return self._owner.writer.counts
-
-    @property
-    def dry_run(self) -> bool:
-        return self._owner.writer.dry_run
 
     def declare(self, kind: str, names: Sequence[str], replace: bool = False) -> None:
         """Refuse now what could not be written later. See `Neo4j.job` for `replace`."""
@@ -95,21 +87,32 @@ class JobRun:
         put are then removed. `rows` is the total of the progress bar, if it is known.
         """
         owner, writer = self._owner, self._owner.writer
-        directed = reading.directed if reading else owner.selection.directed
+        prefix, earlier = owner.selection.prefix, reading.nodes if reading else None
+        directed = reading.nodes.selection.directed if reading else owner.selection.directed
         all_sources = all_sources and not self._plan.lists_a_part
         lists = StoredLists(owner)
         begin = cache(partial(self._history.begin_write, reading, all_sources))
 
-        def put(suggestions: Any = None, sources: Any = None, **values: Any) -> None:
+        def put(
+            nodes: Any = None,
+            relationships: Any = None,
+            suggestions: Any = None,
+            sources: Any = None,
+        ) -> None:
+            values = {}
+            if nodes is not None:
+                values["node"] = Table.of_nodes(nodes, prefix).locate_nodes(selected)
+            if relationships is not None:
+                links = Table.of_pairs(relationships, "relationships", prefix)
+                values["relationship"] = links.locate_pairs(selected)
             steps: list[tuple[Step, int]] = []
-            for kind, table in value_tables(owner.selection.prefix, **values).items():
+            for kind, table in values.items():
                 self.declare(kind, list(table.values))
-                located = table.locate_nodes(nodes) if kind == "node" else table.locate_pairs(nodes)
-                steps.append((partial(self._write_values, kind, nodes, located, directed), 0))
+                steps.append((partial(self._write_values, kind, selected, table, directed), 0))
             if suggestions is not None or sources is not None:
-                pairs = Table.of_suggestions(suggestions).locate_pairs(nodes)
-                replaced = pairs.source if sources is None else nodes.find(sources)
-                steps.append((partial(lists.replace, nodes, pairs, replaced), len(pairs)))
+                pairs = Table.of_suggestions(suggestions).locate_pairs(selected)
+                replaced = pairs.source if sources is None else selected.find(sources)
+                steps.append((partial(lists.replace, selected, pairs, replaced), len(pairs)))
             begin()  # Only now, with these tables checked, does anything change.
             for step in steps:
                 submit(*step)
@@ -121,11 +124,11 @@ class JobRun:
             progress.bar(label, rows, self._show_progress) as writer.advance,
             background_steps(writer) as submit,
         ):
-            earlier = reading.nodes if reading else None
-            nodes = Nodes.read(owner.scanner, owner.selection, strict=False, earlier=earlier)
+            selected = Nodes.read(owner.scanner, owner.selection, strict=False, earlier=earlier)
             yield put
             if all_sources:
                 submit(lists.remove_others, 0)
+        writer.advance = lambda rows: None  # The bar is gone, and `finish` may still count rows.
         self._failed = failed_before
 
     def finish(self) -> None:

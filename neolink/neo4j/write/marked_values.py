@@ -11,13 +11,11 @@ from neo4j.time import DateTime
 
 from neolink.graph.id_sets import as_ids, distinct, joined_ids, without
 from neolink.neo4j.quoting import any_of, quote
-from neolink.neo4j.read import bulk_scan
-from neolink.neo4j.read.bulk_scan import Chunk, Scanner
+from neolink.neo4j.read.bulk_scan import SEEK, Chunk, Scanner
 from neolink.neo4j.write.batch_writer import EACH_ROW, Change, Writer
 from neolink.neo4j.write.ownership_marks import StoredValues
 from neolink.neo4j.write.write_counts import WriteCounts
 
-SEEK = {"node": bulk_scan.NODE, "relationship": bulk_scan.RELATIONSHIP}
 _ATTEMPTS = 3  # at removing values that the application changes meanwhile
 
 
@@ -46,11 +44,9 @@ class MarkedEntities:
 
     def look_up(self, ids: np.ndarray, names: Sequence[str]) -> Iterator[StoredValues]:
         """Those of the ids that have the mark or one of the names."""
-        columns, condition = (
-            StoredValues.columns("n", self.mark, names),
-            has_any("n", [self.mark, *names]),
-        )
-        for chunk in self.scanner.look_up(ids, columns, condition, SEEK[self.kind]):
+        columns = StoredValues.columns("n", self.mark, names)
+        condition = has_any("n", [self.mark, *names])
+        for chunk in self.scanner.look_up(ids, columns, condition, self.kind):
             yield self.held(chunk, names)
 
     def held(self, chunk: Chunk, names: Sequence[str]) -> StoredValues:

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Sequence
 from copy import deepcopy
-from dataclasses import dataclass
 from itertools import product
 from typing import Any
 
@@ -25,29 +24,23 @@ KINDS = ("node", "relationship")
 _NAME_LISTS = (*(f"{kind}_properties" for kind in (*KINDS, "suggestion")), "suggested_types")
 
 
-@dataclass
 class Ownership:
     """A value is the job's if the mark beside it says so. The job's node only says where to look:
     names and ids go there before the values are written, and leave after they are removed. So
     wherever a run stops, the next knows what to repair."""
 
-    scanner: Scanner
-    selection: Definition
-    writer: Writer
-
-    def __post_init__(self) -> None:
-        self.record, self.others = own_and_others(self.scanner.connection, self.selection.name)
+    def __init__(self, scanner: Scanner, selection: Definition, writer: Writer):
+        self.scanner, self.selection, self.writer = scanner, selection, writer
+        self.record, self.others = own_and_others(scanner.connection, selection.name)
         self.record.check_format()
         for field in _NAME_LISTS:  # Damage is refused now, and not part way through a write.
             self.record.names_in(field)
-        self._redefined = self.record.exists and not self.record.selects_as(self.selection)
+        self._redefined = self.record.exists and not self.record.selects_as(selection)
         self._labels = mark_hints.texts(self.record, "labels")
         self._checked: set[tuple[str, str]] = set()
         self._format_1 = deepcopy(self.record) if format_1_takeover.is_due(self.record) else None
         self.mark = self._find_mark()
-        self.marked = {
-            kind: MarkedEntities(self.scanner, self.writer, kind, self.mark) for kind in KINDS
-        }
+        self.marked = {kind: MarkedEntities(scanner, writer, kind, self.mark) for kind in KINDS}
 
     def note(self, **fields: Any) -> None:
         """Put fields on the job's node. None removes one."""
@@ -164,9 +157,8 @@ class Ownership:
     def _refuse_other_jobs(self, foreign: ForeignValues, names: Sequence[str]) -> None:
         kind = foreign.kind
         for name, other in product((name for name in names if name in foreign.ids), self.others):
-            if among(
-                joined_ids(foreign.ids[name]), mark_hints.of_other_jobs([other], kind, [name])
-            ).any():
+            theirs = mark_hints.of_other_jobs([other], kind, [name])
+            if among(joined_ids(foreign.ids[name]), theirs).any():
                 raise ConflictError(
                     f"The job {other.name!r} already writes {name!r} on some of these {kind}s. "
                     "Give this one another --prefix (prefix= in Python), or clean the other."

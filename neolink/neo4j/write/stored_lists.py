@@ -58,9 +58,8 @@ class StoredLists:
         )
         rows = rows[np.argsort(source[rows], kind="stable")]
         self._replaced.append(nodes.ids[listed])
-        for part in np.array_split(
-            listed, max(len(rows), len(listed)) // _ROWS_COMPARED_AT_ONCE + 1
-        ):
+        n_parts = max(len(rows), len(listed)) // _ROWS_COMPARED_AT_ONCE + 1
+        for part in np.array_split(listed, n_parts):
             if len(part):
                 own = rows[slice(*np.searchsorted(source[rows], [part[0], part[-1] + 1]))]
                 self._replace(nodes, part, source[own], target[own], values, own)
@@ -91,9 +90,8 @@ class StoredLists:
         in_use = names_in_use(self._scanner, "propertyKeys") if names else []
         for name in (name for name in names if name in in_use):
             holders = f"()-[r:{any_of([self._type])}]->() WHERE {_OURS}"
-            if self._scanner.read(
-                f"MATCH {holders} AND r.{quote(name)} IS NOT NULL RETURN 1 LIMIT 1"
-            ):
+            query = f"MATCH {holders} AND r.{quote(name)} IS NOT NULL RETURN 1 LIMIT 1"
+            if self._scanner.read(query):
                 raise ConflictError(
                     f"Some of the job's suggestions have a property {name!r} that it did not "
                     "write. Rename that property, or the column."
@@ -122,9 +120,8 @@ class StoredLists:
         kept = kept[np.argsort(a[kept], kind="stable")]
         changed, updates = np.zeros(len(kept), bool), {}
         for number, (name, column) in enumerate(values.items()):
-            unequal = differs(
-                stored(old[f"value{number}"], column)[kept], column[rows[place[kept]]]
-            )
+            held = stored(old[f"value{number}"], column)
+            unequal = differs(held[kept], column[rows[place[kept]]])
             if unequal.any():
                 changed, updates[name] = changed | unequal, column
         self._writer.count("suggestions", "unchanged", (~changed).sum())

@@ -1,3 +1,4 @@
+import sys
 import threading
 import time
 
@@ -84,6 +85,16 @@ def test_which_properties_are_stale(driver, cypher):
     assert counts.relationships == Counts(removed=4)
     nightly(people(driver, prefix="x_"), "pagerank")
     assert names_held(cypher) == {"x_pagerank", "nl_cluster"}
+
+
+def test_scores_are_dropped_after_the_progress_bar_has_gone(driver, cypher, monkeypatch):
+    add(cypher)
+    db = people(driver, progress=True)
+    nightly(db, "degree", scores=["katz"])
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
+    with db.job(relationship_properties=(), replace=True) as job:
+        db.write(nodes=values(degree=1))
+    assert job.counts.relationships == Counts(removed=4)
 
 
 def test_two_jobs_leave_each_other_alone(driver, cypher):
