@@ -21,8 +21,8 @@ GRAPH = ("label", "rel", "target_label", "via", "target_rel", "where", "cypher")
 
 
 @dataclass
-class Record:
-    """`kind` is "node", "relationship" or, for names alone, "suggestion"."""
+class JobNode:
+    """The properties of one job's node, as they were read."""
 
     fields: dict[str, Any]
     element_id: str | None = None
@@ -46,7 +46,7 @@ class Record:
         return self.fields.get("settled") is True
 
     def names(self, kind: str) -> list[str]:
-        """The properties that the job has written on that kind of thing."""
+        """The properties that the job has written on a "node", "relationship" or "suggestion"."""
         return self.names_in(f"{kind}_properties")
 
     def names_in(self, field: str) -> list[str]:
@@ -131,7 +131,7 @@ def storable(definition: Definition) -> dict[str, Any]:
     return to_plain({name: value for name, value in options.items() if name != "job"})
 
 
-def read_definitions(connection: Connection, with_ids: bool = False) -> dict[str, Record]:
+def read_definitions(connection: Connection, with_ids: bool = False) -> dict[str, JobNode]:
     """Every job in the database, by name. The ids of what it wrote can take megabytes."""
     wanted = "true" if with_ids else "NOT field ENDS WITH '_ids' AND NOT field ENDS WITH '_marks'"
     # A node without a name is the user's own.
@@ -140,9 +140,9 @@ def read_definitions(connection: Connection, with_ids: bool = False) -> dict[str
         f"RETURN [field IN keys(j) WHERE {wanted} | [field, j[field]]], elementId(j)"
     )
     found = [({name: v for name, v in pairs if v is not None}, place) for pairs, place in rows]
-    return {fields["name"]: Record(fields, place) for fields, place in found if "name" in fields}
+    return {fields["name"]: JobNode(fields, place) for fields, place in found if "name" in fields}
 
 
-def own_and_others(connection: Connection, name: str) -> tuple[Record, list[Record]]:
-    records = read_definitions(connection, with_ids=True)
-    return records.pop(name, Record({"name": name})), list(records.values())
+def own_and_others(connection: Connection, name: str) -> tuple[JobNode, list[JobNode]]:
+    job_nodes = read_definitions(connection, with_ids=True)
+    return job_nodes.pop(name, JobNode({"name": name})), list(job_nodes.values())

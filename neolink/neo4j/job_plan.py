@@ -5,7 +5,7 @@ database remembers it. Until a job is settled, its writes add their options to i
 """
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
@@ -23,7 +23,7 @@ from neolink.jobs.definition.job_options import (
 from neolink.jobs.definition.option_kinds import Role
 from neolink.neo4j.connection import Connection
 from neolink.neo4j.errors import ConflictError, RefusedError
-from neolink.neo4j.job_node import GRAPH, Record, identity, read_definitions
+from neolink.neo4j.job_node import GRAPH, JobNode, identity, read_definitions
 from neolink.neo4j.parameters import from_plain, to_plain
 from neolink.neo4j.read.bulk_scan import Scanner
 from neolink.neo4j.read.user_cypher_checks import check_remembered
@@ -50,7 +50,7 @@ class Call(NamedTuple):
 @dataclass(frozen=True)
 class Plan:
     definition: Definition  # for this call
-    record: Record  # the job's node as it was found, or an empty one
+    job_node: JobNode  # the job's node as it was found, or an empty one
     job: Definition | None  # the definition after a write. A node of format 1 may have none.
     settled: bool  # whether a run has stated that definition, or this call does
     full: bool = False  # whether this call is a full run
@@ -60,8 +60,8 @@ class Plan:
     @property
     def kept(self) -> Definition | None:
         """The job as it was, if it keeps its graph and all those rules."""
-        old, job = self.record.sound_definition(), self.job
-        if old is None or job is None or not self.record.agrees(job, GRAPH):
+        old, job = self.job_node.sound_definition(), self.job
+        if old is None or job is None or not self.job_node.agrees(job, GRAPH):
             return None
         return None if option_changes.lost_rules(old, job) else old
 
@@ -77,30 +77,31 @@ class Plan:
         return self.reads_a_part or (self.job is not None and own != self.job.source_where)
 
 
-def make_plan(connection: Connection, call: Call, records: Mapping[str, Record]) -> Plan:
+def make_plan(connection: Connection, call: Call, job_nodes: Mapping[str, JobNode]) -> Plan:
     """Refuses a call that conflicts with its job, and a definition that would lose a rule."""
     stated, once = _comparable(call.stated), _comparable(call.once)
     typed = Definition(**stated) if stated.get("label") else None
     name = typed.name if typed else stated["job"]
-    record = records.get(name, Record({"name": name}))
-    record.check_format()
-    if typed is None and not record.exists:
-        raise unknown_name("job", name, [each for each in records if records[each].exists])
-    full = call.is_run and call.all_sources and not _skips_a_stage(record, stated | once)
-    if typed and (full or call.redefine or not record.has_definition):
-        plan = _stating(record, typed, full, call.redefine)
+    job_node = job_nodes.get(name, JobNode({"name": name}))
+    job_node.check_format()
+    if typed is None and not job_node.exists:
+        raise unknown_name("job", name, [each for each in job_nodes if job_nodes[each].exists])
+    full = call.is_run and call.all_sources and not _skips_a_stage(job_node, stated | once)
+    if typed and (full or call.redefine or not job_node.has_definition):
+        plan = _stating(job_node, typed, full, call.redefine)
         plan = replace(plan, definition=_followed(typed, once, settled=full))
-        if not record.exists:
-            plan = replace(plan, notes=_namesakes(plan.definition, records, call.all_sources))
-    elif record.has_definition:
-        plan = _following(record, stated, once, full, call)
-        _check_remembered(connection, record.definition(), stated)
+        if not job_node.exists:
+            notes = _namesakes(plan.definition, job_nodes.values(), call.all_sources)
+            plan = replace(plan, notes=notes)
+    elif job_node.has_definition:
+        plan = _following(job_node, stated, once, full, call)
+        _check_remembered(connection, job_node.definition(), stated)
     else:
         raise RefusedError(
             f"The job {name!r} was written by an earlier neolink, which did not record its rules. "
             "Run it once as before, with its selection and all its rules, and --write."
         )
-    if call.redefine and plan.job and (lost := _lost_rules(record, plan.job)):
+    if call.redefine and plan.job and (lost := _lost_rules(job_node, plan.job)):
         plan = replace(plan, notes=(*plan.notes, f"By --redefine, {'; '.join(lost)}."))
     return plan
 
@@ -108,33 +109,34 @@ def make_plan(connection: Connection, call: Call, records: Mapping[str, Record])
 def job_to_clean(connection: Connection, stated: Mapping[str, Any]) -> Definition:
     """Cleaning needs only the job's name, so it works even where the definition is damaged."""
     typed = Definition(**_comparable(stated))
-    record = read_definitions(connection).get(typed.name)
-    if not (record and record.exists):
+    job_node = read_definitions(connection).get(typed.name)
+    if not (job_node and job_node.exists):
         return typed
-    stored, job = record.identity(), record.sound_definition()
+    stored, job = job_node.identity(), job_node.sound_definition()
     differing = [name for name, it in identity(typed).items() if stored.get(name) != it]
     if job and typed.within not in (None, job.within):
         differing.append("within")
     if differing:
         raise ConflictError(
-            f"The job {record.name!r} has another {' and '.join(differing)} than this call, and "
+            f"The job {job_node.name!r} has another {' and '.join(differing)} than this call, and "
             "clean removes all that a job wrote. To mean that job, give its name alone."
         )
-    if record.has_definition or "params" in stored:
+    if job_node.has_definition or "params" in stored:
         return typed
     # Format 1 has no marks, so its selection helps to tell which values are its own.
     with suppress(InputError):
-        recorded = Definition(**checked(stored | {"job": record.name, "key": "unused"}))
+        recorded = Definition(**checked(stored | {"job": job_node.name, "key": "unused"}))
         _check_remembered(connection, recorded, stated)
         return recorded
     return typed
 
 
-def _skips_a_stage(record: Record, given: Mapping[str, Any]) -> bool:
+def _skips_a_stage(job_node: JobNode, given: Mapping[str, Any]) -> bool:
     """Whether a run leaves out a stage of the job that has results in the database."""
-    job = record.sound_definition()
+    job = job_node.sound_definition()
     own = [stage for stage in STAGES if job is None or getattr(job, stage) is not None]
-    return any(given.get(stage, ...) is None and record.names_in(_RESULTS[stage]) for stage in own)
+    skipped = [stage for stage in own if given.get(stage, ...) is None]
+    return any(job_node.names_in(_RESULTS[stage]) for stage in skipped)
 
 
 def _check_remembered(connection: Connection, job: Definition, stated: Mapping[str, Any]) -> None:
@@ -144,20 +146,20 @@ def _check_remembered(connection: Connection, job: Definition, stated: Mapping[s
     check_remembered(Scanner(connection, job.params), job, untyped)
 
 
-def _stating(record: Record, typed: Definition, full: bool, redefine: bool) -> Plan:
-    if record.exists and not redefine:
-        _check_replaces(record, typed)
-    if record.exists and not (record.has_definition or full):
+def _stating(job_node: JobNode, typed: Definition, full: bool, redefine: bool) -> Plan:
+    if job_node.exists and not redefine:
+        _check_replaces(job_node, typed)
+    if job_node.exists and not (job_node.has_definition or full):
         note = "The job's rules are not on record until its next full run. Only those given hold."
-        return Plan(typed, record, None, False, notes=(note,))
+        return Plan(typed, job_node, None, False, notes=(note,))
     job = typed if full else _without_skips(typed)
-    return Plan(typed, record, job, full or record.settled, full, restates=True)
+    return Plan(typed, job_node, job, full or job_node.settled, full, restates=True)
 
 
 def _following(
-    record: Record, stated: Mapping[str, Any], once: Mapping[str, Any], full: bool, call: Call
+    job_node: JobNode, stated: Mapping[str, Any], once: Mapping[str, Any], full: bool, call: Call
 ) -> Plan:
-    job, settled = record.definition(), record.settled
+    job, settled = job_node.definition(), job_node.settled
     lasting = {name: value for name, value in stated.items() if value is not None}
     if call.redefine:
         job = option_changes.edited(
@@ -165,7 +167,7 @@ def _following(
         )
         skips = {name: value for name, value in stated.items() if value is None}
         definition = _followed(job if full else _without_skips(job), skips | dict(once))
-        return Plan(definition, record, job, settled or full, full, restates=True)
+        return Plan(definition, job_node, job, settled or full, full, restates=True)
     # An unsettled job has no stages to hand on to a call that selects it, which chooses its own.
     is_open = "label" in stated and not settled
     stages = {name: DEFAULTS[name] for name in with_role(Role.STAGE)} if is_open else {}
@@ -180,7 +182,7 @@ def _following(
         if "job" not in stated:  # Another `where` needs a name of its own, and holds for this call.
             lasting.pop("where", None)
         job = option_changes.for_call(job, lasting)
-    return Plan(definition, record, job, settled or full, full, restates, notes)
+    return Plan(definition, job_node, job, settled or full, full, restates, notes)
 
 
 def _followed(job: Definition, given: Mapping[str, Any], settled: bool = True) -> Definition:
@@ -192,35 +194,36 @@ def _followed(job: Definition, given: Mapping[str, Any], settled: bool = True) -
     return option_changes.for_call(job, given)
 
 
-def _check_replaces(record: Record, new: Definition) -> None:
-    if record.has_definition:
-        record.definition()  # A damaged one may have had any rule.
-    if lost := _lost_rules(record, new):
+def _check_replaces(job_node: JobNode, new: Definition) -> None:
+    if job_node.has_definition:
+        job_node.definition()  # A damaged one may have had any rule.
+    if lost := _lost_rules(job_node, new):
         raise ConflictError(
             f"This would drop or change a rule of the job {new.name!r}: {'; '.join(lost)}. Put it "
             f"back, give this job another name with --job, or confirm it with run {_REDEFINE}."
         )
-    if new.job is None and not record.agrees(new, GRAPH):
+    if new.job is None and not job_node.agrees(new, GRAPH):
         raise ConflictError(
-            f"The job {record.name!r} already stands for another selection: "
-            f"{json.dumps(record.identity(), ensure_ascii=False)}. Give this one a name of its own "
-            f"with --job (job= in Python), or give it the name {record.name!r} to mean the other."
+            f"The job {job_node.name!r} already stands for another selection: "
+            f"{json.dumps(job_node.identity(), ensure_ascii=False)}. Give this one a name of its "
+            f"own with --job (job= in Python), or give it the name {job_node.name!r} to mean the "
+            "other."
         )
 
 
-def _lost_rules(record: Record, new: Definition) -> list[str]:
-    if old := record.sound_definition():
+def _lost_rules(job_node: JobNode, new: Definition) -> list[str]:
+    if old := job_node.sound_definition():
         return option_changes.lost_rules(old, new)
-    before, after = record.identity(), identity(new)
+    before, after = job_node.identity(), identity(new)
     recorded = [name for name in (*CONDITIONS, "params") if name in before]
     changed = [name for name in recorded if before[name] != after.get(name)]
     return [option_changes.change(name, before[name], after.get(name)) for name in changed]
 
 
-def _namesakes(new: Definition, records: Mapping[str, Record], is_whole: bool) -> tuple[str, ...]:
+def _namesakes(new: Definition, others: Iterable[JobNode], is_whole: bool) -> tuple[str, ...]:
     """Whoever leaves out or mistypes --job names a new job, which lacks the real one's rules."""
     links = set(GRAPH) - {"where"}
-    same = [each for each in records.values() if each.agrees(new, links)]
+    same = [each for each in others if each.agrees(new, links)]
     stricter = [each.name for each in same if _lost_rules(each, new)]
     if not stricter or len(stricter) < len(same):
         return ()

@@ -10,7 +10,7 @@ from neolink.errors import InputError, NeolinkError
 from neolink.jobs.definition.job_options import JOB_LABEL
 from neolink.neo4j.connection import Connection
 from neolink.neo4j.errors import BusyError, ConnectError
-from neolink.neo4j.job_node import Record, read_definitions, storable
+from neolink.neo4j.job_node import JobNode, read_definitions, storable
 
 _LONGEST_ERROR = 1000
 _DIED = "The run ended without a word: its process was killed, or lost the server."
@@ -19,8 +19,8 @@ _DIED = "The run ended without a word: its process was killed, or lost the serve
 def list_jobs(connection: Connection) -> list[dict[str, Any]]:
     """Each job as plain data, by name. docs/nightly.md describes the fields."""
     now = connection.read("RETURN datetime()")[0][0].to_native()
-    records = read_definitions(connection)
-    return [_status(records[name], now) for name in sorted(records)]
+    job_nodes = read_definitions(connection)
+    return [_status(job_nodes[name], now) for name in sorted(job_nodes)]
 
 
 def note_failure(connection: Connection, name: str, error: BaseException, is_run: bool) -> None:
@@ -44,35 +44,35 @@ def note_failure(connection: Connection, name: str, error: BaseException, is_run
         connection.write(statement, params, timeout=1, patience=1)
 
 
-def _status(record: Record, now: datetime) -> dict[str, Any]:
+def _status(job_node: JobNode, now: datetime) -> dict[str, Any]:
     started, finished, failed, leased = (
-        _moment(record, field)
+        _moment(job_node, field)
         for field in ("started_at", "finished_at", "failed_at", "lease_until")
     )
-    running, error = bool(leased and leased > now), record.fields.get("error")
+    running, error = bool(leased and leased > now), job_node.fields.get("error")
     if started and not running:
         failed, error = started, _DIED
     try:
-        record.check_format()
-        definition = storable(record.definition()) if record.has_definition else None
+        job_node.check_format()
+        definition = storable(job_node.definition()) if job_node.has_definition else None
     except NeolinkError as refusal:
         definition, error = None, str(refusal) if isinstance(refusal, InputError) else error
     state = "ok" if finished else "no full run"
     return {
-        "name": record.name,
+        "name": job_node.name,
         "status": "failed" if error else "running" if running else state,
         "running": running,
         "finished_at": finished and finished.isoformat(),
         "hours_ago": finished and round((now - finished).total_seconds() / 3600, 2),
         "failed_at": failed and failed.isoformat(),
         "error": error and str(error),
-        "quality": record.fields.get("quality"),
-        "nodes": record.fields.get("nodes"),
-        "edges": record.fields.get("edges"),
+        "quality": job_node.fields.get("quality"),
+        "nodes": job_node.fields.get("nodes"),
+        "edges": job_node.fields.get("edges"),
         "definition": definition,
     }
 
 
-def _moment(record: Record, field: str) -> datetime | None:
-    value = record.fields.get(field)
+def _moment(job_node: JobNode, field: str) -> datetime | None:
+    value = job_node.fields.get(field)
     return value.to_native().astimezone(UTC) if isinstance(value, DateTime) else None

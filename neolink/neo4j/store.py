@@ -137,9 +137,9 @@ class Neo4j:
         return sorted(set(names) - self.written_properties() - set(definition.key_of.values()))
 
     def written_properties(self, kind: str = "node") -> set[str]:
-        """The names that any job has written on that kind of entity: see `Record.names`."""
-        records = read_definitions(self.connection).values()
-        return {name for record in records for name in record.names(kind)}
+        """The names that any job has written on that kind of entity: see `JobNode.names`."""
+        job_nodes = read_definitions(self.connection).values()
+        return {name for job_node in job_nodes for name in job_node.names(kind)}
 
     def read(
         self,

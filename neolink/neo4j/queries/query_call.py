@@ -45,14 +45,14 @@ class QueryCall:
 
     def __init__(self, query: Query, db: Neo4j, options: Mapping[str, Any]):
         self._query, self._connection = query, db.connection
-        self._records = read_definitions(db.connection)
+        self._job_nodes = read_definitions(db.connection)
         given, once = dict(db.options), checked(options)
         # One of the job's several types picks the link to create. It is no other selection.
         picked = (given | once).get("rel", ()) if query.creates_link and "job" in given else ()
-        remembered = db.name in self._records and self._records[db.name].sound_definition()
+        remembered = db.name in self._job_nodes and self._job_nodes[db.name].sound_definition()
         if remembered and len(picked) == 1 and set(picked) < set(remembered.rel):
             given["rel"] = once["rel"] = remembered.rel
-        plan = make_plan(db.connection, Call(given, once, all_sources=False), self._records)
+        plan = make_plan(db.connection, Call(given, once, all_sources=False), self._job_nodes)
         self._named = call = replace(plan.definition, rel=picked or plan.definition.rel)
         self.job = with_inlined_conditions(with_default_block(call, plan.job or call))
         self._parts = QueryParts(query.name, self.job)
@@ -73,11 +73,11 @@ class QueryCall:
         return [dict(row) for row in rows]
 
     def _check_written(self, values: Mapping[str, Any]) -> None:
-        check_names("job", self.job.name, self._records)
+        check_names("job", self.job.name, self._job_nodes)
         if self._query.needs_written:
             kind, *wanted = self._query.needs_written
             names = [self.job.prefix + name.format_map(values) for name in wanted]
-            written = [name for record in self._records.values() for name in record.names(kind)]
+            written = [name for each in self._job_nodes.values() for name in each.names(kind)]
             if not set(names) & set(written):
                 raise unknown_name(f"written {kind} property", names[0], written)
 

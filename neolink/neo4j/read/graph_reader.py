@@ -31,40 +31,41 @@ class Reading(NamedTuple):
 
 
 def read_graph(scanner: Scanner, nodes: Nodes, show_progress: bool) -> tuple[Graph, Reading]:
-    selection = nodes.selection
-    n_users = sum(len(nodes.keys.kinds[label]) for label in selection.label)
-    if not n_users or (selection.target_label and n_users == len(nodes)):
-        empty = selection.target_label if n_users else selection.label
-        raise no_nodes(scanner, empty, "where", selection.where)
-    attributes = _attributes(scanner, nodes) if selection.properties else None
-    with progress.bar("Reading", n_users if selection.stores_links else None, show_progress) as bar:
+    definition = nodes.definition
+    n_users = sum(len(nodes.keys.kinds[label]) for label in definition.label)
+    if not n_users or (definition.target_label and n_users == len(nodes)):
+        empty = definition.target_label if n_users else definition.label
+        raise no_nodes(scanner, empty, "where", definition.where)
+    attributes = _attributes(scanner, nodes) if definition.properties else None
+    total = n_users if definition.stores_links else None
+    with progress.bar("Reading", total, show_progress) as bar:
         edges = read_edges(scanner, nodes, bar)
     if not len(edges.source):
-        raise _no_links(selection, edges.dropped)
+        raise _no_links(definition, edges.dropped)
     graph = Graph.from_rows(
         nodes.keys,
         edges.source,
         edges.target,
         nodes=attributes,
-        directed=selection.directed,
+        directed=definition.directed,
         dropped=edges.dropped,
         **edges.details,
     )
     graph = replace(graph, notes=(*graph.notes, *edges.notes))
-    for name in selection.context:
+    for name in definition.context:
         graph = graph.with_context(name, _memberships(scanner, nodes, name))
     rows = len(edges.source) + sum(edges.dropped.values())
     # The guard against a shrunk graph compares with the server's count, which may differ here.
-    differs = selection.via or selection.target_label
-    size = measure(scanner, selection) if differs else Size(len(nodes), rows)
-    graph = read_rules(selection, graph, RuleReader(scanner, nodes))
+    differs = definition.via or definition.target_label
+    size = measure(scanner, definition) if differs else Size(len(nodes), rows)
+    graph = read_rules(definition, graph, RuleReader(scanner, nodes))
     times = graph.links.events.time
     newest = None if times is None or not len(times) else float(times.max())
     return graph, Reading(nodes, size, newest)
 
 
 def _attributes(scanner: Scanner, nodes: Nodes) -> pd.DataFrame:
-    stored = nodes.properties(scanner, nodes.selection.properties)
+    stored = nodes.properties(scanner, nodes.definition.properties)
     columns = {name: attribute(values) for name, values in stored.items()}
     for name, column in columns.items():
         if column.isna().all():
@@ -82,14 +83,14 @@ def _memberships(scanner: Scanner, nodes: Nodes, name: str) -> pd.DataFrame:
     return nodes.keys.pair_table(member, member).assign(target=thing)
 
 
-def _no_links(selection: Definition, dropped: Mapping[str, int]) -> InputError:
-    ends = " or ".join(selection.label)
-    if selection.target_label:
-        ends += f" and {' or '.join(selection.target_label)}"
-    links = "row of the cypher" if selection.cypher else f"{' or '.join(selection.rel)} link"
-    through = f" through a {selection.via}" if selection.via else ""
+def _no_links(definition: Definition, dropped: Mapping[str, int]) -> InputError:
+    ends = " or ".join(definition.label)
+    if definition.target_label:
+        ends += f" and {' or '.join(definition.target_label)}"
+    links = "row of the cypher" if definition.cypher else f"{' or '.join(definition.rel)} link"
+    through = f" through a {definition.via}" if definition.via else ""
     hint = "".join(f" Left out: {count:,} {cause}." for cause, count in dropped.items() if count)
-    if hint and selection.stores_links and not selection.target_label:
+    if hint and definition.stores_links and not definition.target_label:
         hint += " If they lead to another kind of node, name it with target_label or via."
     return InputError(
         f"The selection is empty: no {links} joins the selected {ends} nodes{through}.{hint}"

@@ -33,19 +33,19 @@ class Edges:
 
 
 def read_edges(scanner: Scanner, nodes: Nodes, advance: Advance) -> Edges:
-    selection = nodes.selection
-    named = selection.options(["weight", "cost", "time"])  # and the properties that hold them
-    if selection.cypher:
+    definition = nodes.definition
+    named = definition.options(["weight", "cost", "time"])  # and the properties that hold them
+    if definition.cypher:
         return _from_query(scanner, nodes, named)
-    if selection.via:
+    if definition.via:
         edges = _from_groups(scanner, nodes, named)
-        holders = f"MATCH (n:{quote(selection.via)})"
+        holders = f"MATCH (n:{quote(definition.via)})"
     else:
         edges = _from_relationships(scanner, nodes, named, advance)
-        holders = f"MATCH ()-[n:{any_of(selection.rel)}]->()"
+        holders = f"MATCH ()-[n:{any_of(definition.rel)}]->()"
     for role, name in named.items():
         if len(edges.source) and edges.details[role].isna().all():
-            what = f"{selection.via or 'relationship'} property"
+            what = f"{definition.via or 'relationship'} property"
             check_names(what, name, property_names(scanner, holders))
     return edges
 
@@ -57,9 +57,9 @@ def relationships(
 
     The target is -1 where the relationship leads out of the selection.
     """
-    selection = nodes.selection
+    definition = nodes.definition
     wanted = {"source": "id(a)", "target": "id(b)", **columns}
-    for chunk in scanner.expand(nodes.sources, selection.rel, arrow(selection), wanted):
+    for chunk in scanner.expand(nodes.sources, definition.rel, arrow(definition), wanted):
         source, target = nodes.numbers(chunk.pop("source")), nodes.numbers(chunk.pop("target"))
         target[target < nodes.keys.n_users] = -1
         yield source, target, chunk
@@ -108,13 +108,13 @@ def _gather(
 def _from_relationships(
     scanner: Scanner, nodes: Nodes, named: Mapping[str, str], advance: Advance
 ) -> Edges:
-    selection, n_users, starts = nodes.selection, nodes.keys.n_users, nodes.sources
-    if selection.target_label:  # An item may have a user's label too, and links that are left out.
+    definition, n_users, starts = nodes.definition, nodes.keys.n_users, nodes.sources
+    if definition.target_label:  # An item may have a user's label too, and links that are left out.
         items = nodes.ids[n_users:]
-        starts = distinct(starts, items[among(items, scanner.ids(selection.label))])
+        starts = distinct(starts, items[among(items, scanner.ids(definition.label))])
     columns = {"source": "id(a)", "target": "id(b)", **_detail_columns(named, "r.")}
-    share = len(nodes.sources) / max(len(starts) * len(selection.rel), 1)
-    way, unused = arrow(selection), set(selection.rel)
+    share = len(nodes.sources) / max(len(starts) * len(definition.rel), 1)
+    way, unused = arrow(definition), set(definition.rel)
 
     def rows(name: str) -> Iterator[tuple[np.ndarray, np.ndarray, Chunk]]:
         for chunk in scanner.expand(
@@ -122,7 +122,7 @@ def _from_relationships(
         ):
             a, b = as_ids(chunk.pop("source")), as_ids(chunk.pop("target"))
             source, target = nodes.numbers(a), nodes.numbers(b)
-            if selection.target_label:
+            if definition.target_label:
                 # A relationship between two starts comes from both. Keep the user's, or the first.
                 once = (source <= target) | ~among(b, starts)
                 target[(source >= n_users) | (target < n_users)] = -1
@@ -133,10 +133,10 @@ def _from_relationships(
                 unused.discard(name)
             yield source, target, chunk
 
-    edges = _gather(chain.from_iterable(map(rows, selection.rel)), named)
+    edges = _gather(chain.from_iterable(map(rows, definition.rel)), named)
     if len(edges.source):
-        others = selection.target_label or selection.label
-        edges.notes = _note_unused(scanner, nodes, "rel", unused, selection.label, others)
+        others = definition.target_label or definition.label
+        edges.notes = _note_unused(scanner, nodes, "rel", unused, definition.label, others)
     return edges
 
 
@@ -155,7 +155,7 @@ def _note_unused(
         anywhere = (
             f"MATCH (:{any_of(labels)})-[:{quote(name)}]-(:{any_of(others)}) RETURN 1 LIMIT 1"
         )
-        if not (nodes.selection.where and scanner.read(anywhere)):
+        if not (nodes.definition.where and scanner.read(anywhere)):
             raise InputError(
                 f"The type {name!r} gives no link: it joins no {' or '.join(labels)} node to a "
                 f"{' or '.join(others)} node. Leave it out of {option}, or check the labels."
@@ -165,7 +165,7 @@ def _note_unused(
 
 
 def _from_query(scanner: Scanner, nodes: Nodes, named: Mapping[str, str]) -> Edges:
-    offered = explain_query(scanner, nodes.selection)[0]
+    offered = explain_query(scanner, nodes.definition)[0]
     check_names("column of the cypher", named.values(), offered)
     implied = {"time", "cost", "weight"} - set(named) - set(named.values())
     if {"weight", "cost"} & set(named):
@@ -179,11 +179,11 @@ def _from_query(scanner: Scanner, nodes: Nodes, named: Mapping[str, str]) -> Edg
         keys = objects(chunk[end])
         if len(keys) and not isinstance(keys[0], int | float | str):
             raise InputError(
-                f"The cypher must return a key as {end}, like n.{nodes.selection.key}."
+                f"The cypher must return a key as {end}, like n.{nodes.definition.key}."
             )
         return nodes.find(keys, end, chunk.get(f"{end}_label"))
 
-    chunks = _query_chunks(scanner, as_subquery(nodes.selection), columns)
+    chunks = _query_chunks(scanner, as_subquery(nodes.definition), columns)
     return _gather(((numbers(c, "source"), numbers(c, "target"), c) for c in chunks), named)
 
 
@@ -200,8 +200,8 @@ def _query_chunks(scanner: Scanner, subquery: str, columns: Mapping[str, str]) -
 
 
 def _from_groups(scanner: Scanner, nodes: Nodes, named: Mapping[str, str]) -> Edges:
-    selection = nodes.selection
-    middles = pd.Index(scanner.ids([selection.via or ""]))
+    definition = nodes.definition
+    middles = pd.Index(scanner.ids([definition.via or ""]))
 
     def members(ids: np.ndarray, types: Iterable[str]) -> tuple[np.ndarray, np.ndarray, set[str]]:
         """Each membership's group and node, and the types that gave none."""
@@ -213,16 +213,16 @@ def _from_groups(scanner: Scanner, nodes: Nodes, named: Mapping[str, str]) -> Ed
         unused = {name for name, pairs in found.items() if not len(pairs)}
         return *split_pair_ids(distinct(*found.values())), unused
 
-    group, source, unused = first_side = members(nodes.sources, selection.rel)
-    one_sided = has_one_side(selection)
+    group, source, unused = first_side = members(nodes.sources, definition.rel)
+    one_sided = has_one_side(definition)
     targets = np.sort(nodes.ids[nodes.keys.n_users :])
     other_group, target, other_unused = (
-        first_side if one_sided else members(targets, selection.target_rel)
+        first_side if one_sided else members(targets, definition.target_rel)
     )
     sizes, other_sizes = (np.bincount(g, minlength=len(middles)) for g in (group, other_group))
     groups = pd.DataFrame({"members": sizes, "others": other_sizes})
-    links = np.asarray(groups.eval(group_links(selection, "members", "others")))
-    small = np.asarray(groups.eval(is_small_group(selection, "members", "others")))
+    links = np.asarray(groups.eval(group_links(definition, "members", "others")))
+    small = np.asarray(groups.eval(is_small_group(definition, "members", "others")))
     too_large = ~small & (links > 0)
     check_size(len(nodes), int(links[~too_large].sum()))
 
@@ -232,20 +232,20 @@ def _from_groups(scanner: Scanner, nodes: Nodes, named: Mapping[str, str]) -> Ed
     met = np.where(too_large[group], 0, ends - firsts)
     places = np.arange(met.sum()) + np.repeat(firsts - (np.cumsum(met) - met), met)
     source, target, group = np.repeat(source, met), target[places], np.repeat(group, met)
-    if one_sided and selection.directed:
+    if one_sided and definition.directed:
         source, target, group = np.r_[source, target], np.r_[target, source], np.r_[group, group]
 
     there, details = _group_details(scanner, middles.to_numpy()[group], named)
     dropped = {"groups past max_group": int(too_large.sum())}
     details["group"] = pd.Series(group[there])
     edges = Edges(source[there], target[there], details, dropped)
-    items = selection.target_label or selection.label
-    if selection.target_rel in ((), selection.rel):  # Each type need serve only one of the sides.
-        sides = [("rel", unused & other_unused, [*selection.key_of])]
+    items = definition.target_label or definition.label
+    if definition.target_rel in ((), definition.rel):  # Each type need serve only one of the sides.
+        sides = [("rel", unused & other_unused, [*definition.key_of])]
     else:
-        sides = [("rel", unused, [*selection.label]), ("target_rel", other_unused, [*items])]
+        sides = [("rel", unused, [*definition.label]), ("target_rel", other_unused, [*items])]
     for side in sides if len(edges.source) else ():
-        edges.notes += _note_unused(scanner, nodes, *side, [selection.via or ""])
+        edges.notes += _note_unused(scanner, nodes, *side, [definition.via or ""])
     return edges
 
 

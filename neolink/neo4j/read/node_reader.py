@@ -23,15 +23,15 @@ _NODES_WITH_PROPERTIES = 1000  # to a batch: each may hold an embedding or a lon
 
 
 def selected_ids(
-    scanner: Scanner, selection: Definition, condition: str | None = None
+    scanner: Scanner, definition: Definition, condition: str | None = None
 ) -> np.ndarray:
     """The sorted ids of the selected nodes, whatever their keys, that also meet `condition`."""
-    return scanner.ids_meeting(scanner.ids(selection.key_of), is_selected(selection, condition))
+    return scanner.ids_meeting(scanner.ids(definition.key_of), is_selected(definition, condition))
 
 
 @dataclass(frozen=True, eq=False)
 class Nodes:
-    selection: Definition
+    definition: Definition
     keys: Keys
     ids: np.ndarray  # by node number
     # The nodes as they were read, when results are written: see `find`.
@@ -41,7 +41,7 @@ class Nodes:
     def read(
         cls,
         scanner: Scanner,
-        selection: Definition,
+        definition: Definition,
         *,
         strict: bool = True,
         earlier: "Nodes | None" = None,
@@ -50,20 +50,20 @@ class Nodes:
         kinds, ids = {}, {}
         taken = joined_ids([])
         # A node with several of the labels counts once: as an item, and else by the first label.
-        for label in (*selection.target_label, *selection.label):
-            key = selection.key_of[label]
+        for label in (*definition.target_label, *definition.label):
+            key = definition.key_of[label]
             columns = {"id": "id(n)", "key": f"n.{quote(key)}" if key else "elementId(n)"}
             labelled = without(scanner.ids([label]), taken)
-            chunks = scanner.look_up(labelled, columns, is_selected(selection), required="key")
+            chunks = scanner.look_up(labelled, columns, is_selected(definition), required="key")
             found = joined(chunks, columns)
             keys = pd.Series(objects(found["key"]), as_ids(found["id"]), object)
             if strict:
                 _check_keys(keys, label, key, scanner)
             kinds[label], ids[label] = _in_key_order(keys if strict else _usable(keys), label)
             taken = distinct(taken, labelled)
-        ordered = {label: kinds[label] for label in selection.key_of}
+        ordered = {label: kinds[label] for label in definition.key_of}
         by_number = joined_ids(ids[label] for label in ordered)
-        return cls(selection, Keys(ordered, selection.target_label), by_number, earlier)
+        return cls(definition, Keys(ordered, definition.target_label), by_number, earlier)
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -71,7 +71,7 @@ class Nodes:
     @property
     def sources(self) -> np.ndarray:
         """The sorted ids of the nodes that links start from: the users, or else all."""
-        return np.sort(self.ids[: self.keys.n_users] if self.selection.target_label else self.ids)
+        return np.sort(self.ids[: self.keys.n_users] if self.definition.target_label else self.ids)
 
     def numbers(self, ids: Sequence[int] | np.ndarray) -> np.ndarray:
         """The node number of each id, or -1."""
@@ -89,7 +89,7 @@ class Nodes:
         """Cypher that holds if `node` is the one that row `i` of `identify` stands for."""
         tests = [
             f"{node}:{quote(label)} AND {node}.{quote(key)} = ${node}_key[i]"
-            for label, key in self.selection.key_of.items()
+            for label, key in self.definition.key_of.items()
         ]
         if len(tests) == 1:
             return tests[0]
@@ -123,7 +123,7 @@ class Nodes:
 
     def check_property(self, scanner: Scanner, name: str) -> None:
         """Refuse a property that no node with these labels has, selected or not."""
-        labels = self.selection.key_of
+        labels = self.definition.key_of
         known = property_names(scanner, f"MATCH (n:{any_of(labels)})")
         check_names(f"{' or '.join(labels)} property", name, known)
 

@@ -17,7 +17,7 @@ class RuleReader:
     """The answers are as `Graph.with_rules` takes them, and None where there is no such rule."""
 
     def __init__(self, scanner: Scanner, nodes: Nodes):
-        self._scanner, self._nodes, self._job = scanner, nodes, nodes.selection
+        self._scanner, self._nodes, self._job = scanner, nodes, nodes.definition
         self._in_use = set(names_in_use(scanner, "relationshipTypes"))
 
     def keys_meeting(self, option: str, labels: Sequence[str]) -> pd.Index | None:

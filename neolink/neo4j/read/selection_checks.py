@@ -15,24 +15,24 @@ _SHORTEST_STEM = 3
 _FILLERS = {"was", "user", "with"}
 
 
-def check_selection(scanner: Scanner, selection: Definition) -> None:
+def check_selection(scanner: Scanner, definition: Definition) -> None:
     """Refuse misspelt labels and types, and Cypher of the user's that is faulty or writes."""
-    check_spelling(scanner, selection)
-    check_cypher(scanner, selection)
+    check_spelling(scanner, definition)
+    check_cypher(scanner, definition)
 
 
-def check_spelling(scanner: Scanner, selection: Definition) -> None:
+def check_spelling(scanner: Scanner, definition: Definition) -> None:
     labels, types = (names_in_use(scanner, name) for name in ("labels", "relationshipTypes"))
-    check_names("label", [*selection.key_of, *listed(selection.via)], labels)
-    needed = (*(() if selection.cypher else selection.rel), *selection.target_rel)
-    check_names("relationship type", [*needed, *selection.context], types)
+    check_names("label", [*definition.key_of, *listed(definition.via)], labels)
+    needed = (*(() if definition.cypher else definition.rel), *definition.target_rel)
+    check_names("relationship type", [*needed, *definition.context], types)
     # Nobody may have blocked or dismissed anyone yet, so there an unused type has to look misspelt.
-    named = set(rule_cypher.ban_types(selection, selection.options(rule_cypher.BANS)))
-    others = set(types) - {*needed, *rule_cypher.ban_types(selection), selection.suggested_type}
+    named = set(rule_cypher.ban_types(definition, definition.options(rule_cypher.BANS)))
+    others = set(types) - {*needed, *rule_cypher.ban_types(definition), definition.suggested_type}
     for name in sorted(named - set(types)):
         if any(part.strip() in types for part in name.split(",")):
             raise InputError(f"There is no relationship type {name!r}. Give several as a list.")
-        if (meant := _look_alike(name, others)) and not _was_in_use(scanner, selection, name):
+        if (meant := _look_alike(name, others)) and not _was_in_use(scanner, definition, name):
             raise InputError(f"There is no relationship type {name!r}. Did you mean {meant!r}?")
 
 
@@ -52,11 +52,11 @@ def no_nodes(
     return InputError(f"The selection is empty: no {' or '.join(labels)} node {cause}.")
 
 
-def _was_in_use(scanner: Scanner, selection: Definition, name: str) -> bool:
+def _was_in_use(scanner: Scanner, definition: Definition, name: str) -> bool:
     """Whether the job has run with relationships of this type, of which the last is now gone."""
     job = f"MATCH (j:{JOB_LABEL} {{name: $neolink_job}})"
     query = f"{job} WHERE $neolink_type IN [] + j.rule_types RETURN 1"
-    return bool(scanner.read(query, job=selection.name, type=name))
+    return bool(scanner.read(query, job=definition.name, type=name))
 
 
 def _look_alike(name: str, known: Iterable[str]) -> str | None:

@@ -24,30 +24,30 @@ class Size(NamedTuple):
     edges: int
 
 
-def measure(scanner: Scanner, selection: Definition) -> Size:
+def measure(scanner: Scanner, definition: Definition) -> Size:
     """Count the selection on the server. An empty one is an error."""
     degree = "0"
-    if selection.stores_links:
-        step = f"-[:{any_of(selection.rel)}]{arrow(selection)}"
-        degree = f"CASE WHEN n:{any_of(selection.label)} THEN COUNT {{ (n){step}() }} ELSE 0 END"
-    query = f"MATCH (n) WHERE {is_selected(selection)} RETURN count(n), sum({degree})"
+    if definition.stores_links:
+        step = f"-[:{any_of(definition.rel)}]{arrow(definition)}"
+        degree = f"CASE WHEN n:{any_of(definition.label)} THEN COUNT {{ (n){step}() }} ELSE 0 END"
+    query = f"MATCH (n) WHERE {is_selected(definition)} RETURN count(n), sum({degree})"
     nodes, edges = scanner.read(query)[0]
     if not nodes:
-        raise no_nodes(scanner, selection.label, "where", selection.where)
-    if selection.cypher:
-        edges = scanner.read(f"{as_subquery(selection)} RETURN count(*)")[0][0]
-    elif selection.via:
-        edges = _count_group_links(scanner, selection)
+        raise no_nodes(scanner, definition.label, "where", definition.where)
+    if definition.cypher:
+        edges = scanner.read(f"{as_subquery(definition)} RETURN count(*)")[0][0]
+    elif definition.via:
+        edges = _count_group_links(scanner, definition)
     return Size(nodes, edges)
 
 
-def reach(scanner: Scanner, selection: Definition) -> dict[str, int | None]:
+def reach(scanner: Scanner, definition: Definition) -> dict[str, int | None]:
     """How many nodes the rules let have a list, and appear in one. None without such rules."""
-    rules = rule_cypher.gets_list(selection, "n"), rule_cypher.may_appear(selection, "n")
-    tenant = rule_cypher.tenant(selection, "n")
+    rules = rule_cypher.gets_list(definition, "n"), rule_cypher.may_appear(definition, "n")
+    tenant = rule_cypher.tenant(definition, "n")
     if not (tenant or any(rules)):
         return {"sources": None, "targets": None}
-    sides = selection.label, selection.target_label or selection.label
+    sides = definition.label, definition.target_label or definition.label
     source, target = (
         f"count(CASE WHEN {all_of([f'n:{any_of(labels)}', *tests])} THEN 1 END)"
         for labels, tests in zip(sides, rules, strict=True)
@@ -55,23 +55,23 @@ def reach(scanner: Scanner, selection: Definition) -> dict[str, int | None]:
     shared = tenant or "true"
     # A node that is alone in its tenant has nobody to meet.
     found = scanner.read(
-        f"MATCH (n) WHERE {is_selected(selection)} WITH {shared} AS tenant, count(n) AS members, "
+        f"MATCH (n) WHERE {is_selected(definition)} WITH {shared} AS tenant, count(n) AS members, "
         f"{source} AS sources, {target} AS targets WHERE tenant IS NOT NULL AND members > 1 "
         "RETURN sum(sources) AS sources, sum(targets) AS targets"
     )
     return dict(found[0])
 
 
-def _count_group_links(scanner: Scanner, selection: Definition) -> int:
+def _count_group_links(scanner: Scanner, definition: Definition) -> int:
     """From degrees where they suffice, which is quick, but counts unselected members too."""
-    onward = selection.target_rel or selection.rel
-    by_label = selection.target_label and onward == selection.rel
+    onward = definition.target_rel or definition.rel
+    by_label = definition.target_label and onward == definition.rel
     members, others = (
         f"COUNT {{ (m)-[:{any_of(types)}]-({f':{any_of(labels)}' if by_label else ''}) }}"
-        for types, labels in ((selection.rel, selection.label), (onward, selection.target_label))
+        for types, labels in ((definition.rel, definition.label), (onward, definition.target_label))
     )
     return scanner.read(
-        f"MATCH (m:{quote(selection.via)}) WITH {members} AS members, {others} AS others "
-        f"WHERE {is_small_group(selection, 'members', 'others')} "
-        f"RETURN sum({group_links(selection, 'members', 'others')})"
+        f"MATCH (m:{quote(definition.via)}) WITH {members} AS members, {others} AS others "
+        f"WHERE {is_small_group(definition, 'members', 'others')} "
+        f"RETURN sum({group_links(definition, 'members', 'others')})"
     )[0][0]

@@ -17,29 +17,29 @@ _REACHES_OUT = re.compile(
 )
 
 
-def check_cypher(scanner: Scanner, selection: Definition) -> None:
-    for option in selection.options((*CONDITIONS, "cypher")):
-        _check_typed(selection, option, _steps_of(scanner, selection, option))
+def check_cypher(scanner: Scanner, definition: Definition) -> None:
+    for option in definition.options((*CONDITIONS, "cypher")):
+        _check_typed(definition, option, _steps_of(scanner, definition, option))
 
 
-def check_remembered(scanner: Scanner, selection: Definition, options: Iterable[str]) -> None:
+def check_remembered(scanner: Scanner, definition: Definition, options: Iterable[str]) -> None:
     """Refuse Cypher from a job's node that does more than read the graph."""
     try:
         for option in options:
-            if _REACHES_OUT.search(_steps_of(scanner, selection, option)):
+            if _REACHES_OUT.search(_steps_of(scanner, definition, option)):
                 raise InputError(
                     f"Its {option} loads a file or calls a procedure, which only Cypher that you "
                     "give yourself may do. Give the job's selection too, or its file."
                 )
     except InputError as error:
         raise InputError(
-            f"The remembered definition of the job {selection.name!r} is refused. {error}"
+            f"The remembered definition of the job {definition.name!r} is refused. {error}"
         ) from None
 
 
-def explain_query(scanner: Scanner, selection: Definition) -> tuple[list[str], str]:
+def explain_query(scanner: Scanner, definition: Definition) -> tuple[list[str], str]:
     """The columns of the user's query, and the steps of its plan."""
-    columns, steps = _explain(scanner, "cypher", f"{as_subquery(selection)} RETURN *")
+    columns, steps = _explain(scanner, "cypher", f"{as_subquery(definition)} RETURN *")
     if not {"source", "target"} <= set(columns):
         raise InputError(
             f"The cypher must return the keys as source and target, but returns {columns}."
@@ -47,11 +47,11 @@ def explain_query(scanner: Scanner, selection: Definition) -> tuple[list[str], s
     return columns, steps
 
 
-def _steps_of(scanner: Scanner, selection: Definition, option: str) -> str:
+def _steps_of(scanner: Scanner, definition: Definition, option: str) -> str:
     """The steps of the plan for the user's query, or for one of the conditions."""
     if option == "cypher":
-        return explain_query(scanner, selection)[1]
-    condition = getattr(selection, option)
+        return explain_query(scanner, definition)[1]
+    condition = getattr(definition, option)
     steps = _explain(scanner, option, f"MATCH (n) WHERE (\n{condition}\n) RETURN n")[1]
     # Text that closes the bracket around it parses only there. What parses here too is one
     # expression, and so means the same in every query that it is put into.
@@ -59,11 +59,11 @@ def _steps_of(scanner: Scanner, selection: Definition, option: str) -> str:
     return steps
 
 
-def _check_typed(selection: Definition, option: str, steps: str) -> None:
+def _check_typed(definition: Definition, option: str, steps: str) -> None:
     """Refuse a pattern that matches any type, unless the query goes on to rule suggestions out."""
-    ours = selection.suggested_type
+    ours = definition.suggested_type
     # The text may name the type in a comment, and the plan shows quoted text as a parameter.
-    tests_ours = ours in getattr(selection, option) and (ours in steps or "type(" in steps.lower())
+    tests_ours = ours in getattr(definition, option) and (ours in steps or "type(" in steps.lower())
     if _UNTYPED_STEP.search(steps) and not (tests_ours or _NAMED_TYPES.search(steps)):
         raise InputError(
             f"The {option} has a relationship without a type, which would read suggestions as "

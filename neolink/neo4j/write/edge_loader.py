@@ -32,27 +32,27 @@ _BATCH_ROWS = 5000
 
 def load(
     connection: Connection,
-    selection: Definition,
+    definition: Definition,
     edges: pd.DataFrame,
     attributes: pd.DataFrame | None,
     dry_run: bool,
     show_progress: bool,
 ) -> WriteCounts:
-    selection = _whole_labels(selection)
+    definition = _whole_labels(definition)
     table = Table.of_pairs(edges, "edges", "")
     # A graph checks the keys, and gives every node once with its attributes.
     graph = Graph.from_edges(
         edges[list(ENDS)],
-        nodes=_by_side(attributes, selection),
-        bipartite=len(selection.key_of) > 1,
+        nodes=_by_side(attributes, definition),
+        bipartite=len(definition.key_of) > 1,
     )
     scanner = Scanner(connection)
-    before = Nodes.read(scanner, selection)
+    before = Nodes.read(scanner, definition)
     sides = {}
-    for label, (side, keys) in zip(selection.key_of, graph.keys.kinds.items(), strict=True):
+    for label, (side, keys) in zip(definition.key_of, graph.keys.kinds.items(), strict=True):
         _check_keys(keys, before.keys.kinds[label], label)
         rows = graph.nodes.xs(side) if graph.bipartite else graph.nodes
-        rows = rows.drop(columns=selection.key_of[label], errors="ignore")
+        rows = rows.drop(columns=definition.key_of[label], errors="ignore")
         sides[label] = Table.of_nodes(rows.set_axis(keys), "")
     del graph
 
@@ -64,25 +64,25 @@ def load(
             _load_nodes(writer, scanner, before, label, side_table)
         writer.count("relationships", "unchanged", len(table) - len(missing))
         writer.batch_rows = _BATCH_ROWS
-        nodes = before if dry_run else Nodes.read(scanner, selection, strict=False)
+        nodes = before if dry_run else Nodes.read(scanner, definition, strict=False)
         _create_edges(writer, nodes, table, missing)
     return writer.counts
 
 
-def _whole_labels(selection: Definition) -> Definition:
-    selection.require_key("Loading")
-    several = any(len(names) > 1 for names in (selection.label, selection.target_label))
-    if several or len(selection.rel) != 1 or not selection.stores_links:
+def _whole_labels(definition: Definition) -> Definition:
+    definition.require_key("Loading")
+    several = any(len(names) > 1 for names in (definition.label, definition.target_label))
+    if several or len(definition.rel) != 1 or not definition.stores_links:
         raise InputError("Loading takes one label, one rel and perhaps one target_label.")
     options = ("label", "rel", "key", "target_label", "target_key", "suggested_type")
-    return Definition(**{option: getattr(selection, option) for option in options})
+    return Definition(**{option: getattr(definition, option) for option in options})
 
 
-def _by_side(attributes: Any, selection: Definition) -> Any:
+def _by_side(attributes: Any, definition: Definition) -> Any:
     """A table by (label, key) may use the labels in Neo4j, or a file's "source" and "target"."""
     if attributes is None or check_frame("nodes", attributes).index.nlevels == 1:
         return attributes
-    return attributes.rename(index=dict(zip(selection.key_of, ENDS, strict=False)), level=0)
+    return attributes.rename(index=dict(zip(definition.key_of, ENDS, strict=False)), level=0)
 
 
 def _check_keys(keys: pd.Index, held: pd.Index, label: str) -> None:
@@ -102,7 +102,7 @@ def _check_keys(keys: pd.Index, held: pd.Index, label: str) -> None:
 
 
 def _load_nodes(writer: Writer, scanner: Scanner, before: Nodes, label: str, table: Table) -> None:
-    key, keys = quote(before.selection.key_of[label]), table.frame.index
+    key, keys = quote(before.definition.key_of[label]), table.frame.index
     if not (writer.dry_run or len(before.keys.kinds[label])):
         # Only on a new label: on the user's nodes it would restrict their application.
         constraint = (
@@ -191,6 +191,6 @@ def _create_edges(writer: Writer, nodes: Nodes, table: Table, rows: np.ndarray) 
         ends = nodes.identify("a", source[at]) | nodes.identify("b", target[at])
         return ends | value_parameters(table.values.values(), at)
 
-    statement = creation(nodes, list(nodes.selection.rel), assignments("r", table.values))
+    statement = creation(nodes, list(nodes.definition.rel), assignments("r", table.values))
     groups = np.arange(len(rows))
     writer.apply(Change("relationships", "created", statement, groups, parameters, adds=1))

@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 
 from neolink.graph.id_sets import among, as_ids, distinct, without
-from neolink.neo4j.job_node import Record
+from neolink.neo4j.job_node import JobNode
 from neolink.neo4j.parameters import literal
 from neolink.neo4j.quoting import any_of, quote
 from neolink.neo4j.read.bulk_scan import Scanner
@@ -25,13 +25,13 @@ from neolink.neo4j.write.ownership_marks import StoredValues
 _OLD_FIELDS = ("node_keys", "node_marks", "relationship_types")
 
 
-def is_due(record: Record) -> bool:
-    return any(field in record.fields for field in _OLD_FIELDS)
+def is_due(job_node: JobNode) -> bool:
+    return any(field in job_node.fields for field in _OLD_FIELDS)
 
 
 def take_over(
-    old: Record,
-    others: Sequence[Record],
+    old: JobNode,
+    others: Sequence[JobNode],
     marked: Mapping[str, MarkedEntities],
     selected: Callable[[str], np.ndarray] | None,
 ) -> dict[str, Any]:
@@ -96,7 +96,7 @@ def _with_numbers(scanner: Scanner, kind: str, ids: np.ndarray, names: Sequence[
 
 
 def _known_nodes(
-    scanner: Scanner, old: Record, selected: Callable[[str], np.ndarray] | None
+    scanner: Scanner, old: JobNode, selected: Callable[[str], np.ndarray] | None
 ) -> np.ndarray:
     """Those in the selection, as far as that can be told, and the ends of the job's suggestions."""
     labels, types = mark_hints.texts(old, "labels"), mark_hints.texts(old, "suggested_types")
@@ -112,13 +112,13 @@ def _known_nodes(
     return distinct(*known)
 
 
-def _has_all_nodes(old: Record) -> bool:
+def _has_all_nodes(old: JobNode) -> bool:
     """Only a job that wrote on all of its nodes has them all on record."""
     on_record = mark_hints.hinted(old, "node")
     return on_record is not None and len(on_record) >= max(old.number("nodes"), 1)
 
 
-def _same_nodes(scanner: Scanner, old: Record, known: Callable[[], np.ndarray]) -> np.ndarray:
+def _same_nodes(scanner: Scanner, old: JobNode, known: Callable[[], np.ndarray]) -> np.ndarray:
     """The ids on record whose nodes have one of the labels, and a key with the byte on record."""
     ids, labels = mark_hints.hinted(old, "node"), mark_hints.texts(old, "labels")
     try:
@@ -142,7 +142,7 @@ def _same_nodes(scanner: Scanner, old: Record, known: Callable[[], np.ndarray]) 
 
 
 def _same_relationships(
-    scanner: Scanner, old: Record, ids: np.ndarray, nodes: np.ndarray
+    scanner: Scanner, old: JobNode, ids: np.ndarray, nodes: np.ndarray
 ) -> np.ndarray:
     """The ids whose relationships have one of the types, and join nodes that were the job's."""
     if not (types := mark_hints.texts(old, "relationship_types")):

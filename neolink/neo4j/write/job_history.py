@@ -29,9 +29,9 @@ class JobHistory:
         self._owner, self._plan = owner, plan
         self._full = plan.full and not plan.lists_a_part
         self._size = {} if plan.reads_a_part else size._asdict()
-        if owner.record.fields.get("definition") != plan.record.fields.get("definition"):
+        if owner.job_node.fields.get("definition") != plan.job_node.fields.get("definition"):
             raise ConflictError(
-                f"The job {owner.record.name!r} was redefined while this call started. Call again."
+                f"The job {plan.job_node.name!r} was redefined while this call started. Call again."
             )
         # By the job's own rules, whatever this call adds to them.
         old, new, rules = plan.kept, plan.job, with_role(Role.RULE)
@@ -51,7 +51,7 @@ class JobHistory:
         self._full |= all_sources and not plan.settled
         if job is None:
             return
-        read = reading.nodes.selection if reading else None
+        read = reading.nodes.definition if reading else None
         if plan.restates:
             if read and not plan.settled:
                 job = option_changes.edited(job, read.options(set(READING) - {"properties"}))
@@ -64,7 +64,7 @@ class JobHistory:
                 **(self._reach if self._new_rules else {}),
             )
         in_use = names_in_use(owner.scanner, "relationshipTypes")
-        seen = set(ban_types(job)) & {*in_use, *owner.record.names_in("rule_types")}
+        seen = set(ban_types(job)) & {*in_use, *owner.job_node.names_in("rule_types")}
         owner.note(rule_types=sorted(seen) or None)
         if reading and read and read.time == job.time and not plan.reads_a_part:
             owner.note(newest_time=reading.newest_time)
@@ -72,7 +72,7 @@ class JobHistory:
     def finish(self, quality: str | None) -> None:
         """Record a full run as the last finished one, which the next is measured against."""
         owner, plan = self._owner, self._plan
-        if plan.full or not owner.record.exists:  # It may have had nothing to write.
+        if plan.full or not owner.job_node.exists:  # It may have had nothing to write.
             self.begin_write(None, False)
         if self._full or plan.restates or not plan.settled:
             owner.note(**self._size, **self._reach)
@@ -81,11 +81,11 @@ class JobHistory:
             owner.note(finished_at=datetime.now(UTC), quality=quality, **ended)
 
     def _check_not_shrunk(self, sizes: Mapping[str, int | None]) -> None:
-        record = self._owner.record
+        job_node = self._owner.job_node
         for what, now in sizes.items():
-            if now is not None and now * 2 < (before := record.number(what)):
+            if now is not None and now * 2 < (before := job_node.number(what)):
                 raise ShrunkError(
                     f"The selection has {now:,} {_COUNTED.get(what, what)}, less than half of the "
-                    f"{before:,} at the last run of the job {record.name!r}. If no import has "
+                    f"{before:,} at the last run of the job {job_node.name!r}. If no import has "
                     "failed, run it with --force (force=True in Python)."
                 )

@@ -26,13 +26,13 @@ from neolink.runtime import progress
 
 
 @contextmanager
-def owning(scanner: Scanner, selection: Definition, dry_run: bool) -> Iterator[Ownership]:
+def owning(scanner: Scanner, definition: Definition, dry_run: bool) -> Iterator[Ownership]:
     """Hold the job's lease. A dry run takes none, and changes nothing."""
-    lease = None if dry_run else Lease(scanner.connection, selection.name)
+    lease = None if dry_run else Lease(scanner.connection, definition.name)
     writer = Writer(scanner.connection, lease, dry_run)
     try:
         with writer.reporting(writing=False):
-            yield Ownership(scanner, selection, writer)
+            yield Ownership(scanner, definition, writer)
     finally:
         if lease:
             lease.release(hurry=writer.in_doubt)
@@ -44,7 +44,7 @@ def clean(owner: Ownership) -> WriteCounts:
         owner.take_over()  # First, since the suggestions tell which nodes are the job's.
         StoredLists(owner).remove_others()
         for kind in KINDS:
-            owner.release(kind, owner.record.names(kind))
+            owner.release(kind, owner.job_node.names(kind))
         owner.note(selection=None, definition=None)
     return owner.writer.counts
 
@@ -62,14 +62,14 @@ class JobRun:
 
     def declare(self, kind: str, names: Sequence[str], replace: bool = False) -> None:
         """Refuse now what could not be written later. See `Neo4j.job` for `replace`."""
-        if names and kind == "relationship" and not self._owner.selection.stores_links:
+        if names and kind == "relationship" and not self._owner.definition.stores_links:
             raise InputError(
                 "With via or cypher the links are not stored as relationships, so there is "
                 "nowhere to write their scores."
             )
         if (names or replace) and self._plan.reads_a_part:
             raise ConflictError(
-                f"This where leaves only a part of the job {self._owner.record.name!r}, whose "
+                f"This where leaves only a part of the job {self._owner.job_node.name!r}, whose "
                 "values would replace those of the whole. Give it a name of its own with --job "
                 "(job= in Python)."
             )
@@ -86,9 +86,9 @@ class JobRun:
         Leaving the block waits for that thread. With `all_sources`, the job's lists that were not
         put are then removed. `rows` is the total of the progress bar, if it is known.
         """
-        owner, writer = self._owner, self._owner.writer
-        prefix, earlier = owner.selection.prefix, reading.nodes if reading else None
-        directed = reading.nodes.selection.directed if reading else owner.selection.directed
+        owner, writer, prefix = self._owner, self._owner.writer, self._owner.definition.prefix
+        earlier = reading.nodes if reading else None
+        directed = earlier.definition.directed if earlier is not None else owner.definition.directed
         all_sources = all_sources and not self._plan.lists_a_part
         lists = StoredLists(owner)
         begin = cache(partial(self._history.begin_write, reading, all_sources))
@@ -124,7 +124,7 @@ class JobRun:
             progress.bar(label, rows, self._show_progress) as writer.advance,
             background_steps(writer) as submit,
         ):
-            selected = Nodes.read(owner.scanner, owner.selection, strict=False, earlier=earlier)
+            selected = Nodes.read(owner.scanner, owner.definition, strict=False, earlier=earlier)
             yield put
             if all_sources:
                 submit(lists.remove_others, 0)
@@ -143,7 +143,7 @@ class JobRun:
         self, kind: str, nodes: Nodes | None, table: Located | None, directed: bool
     ) -> None:
         owner, field = self._owner, f"recurring_{kind}_properties"
-        before = owner.record.names_in(field)
+        before = owner.job_node.names_in(field)
         recurring = self._recurring.pop(kind, before)
         dropped = [name for name in before if name not in recurring]
         if nodes is not None and table is not None and table.values:

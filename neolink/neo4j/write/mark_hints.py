@@ -7,42 +7,42 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from neolink.graph.id_sets import distinct
-from neolink.neo4j.job_node import Record
+from neolink.neo4j.job_node import JobNode
 
 
-def texts(record: Record, field: str) -> list[str]:
+def texts(job_node: JobNode, field: str) -> list[str]:
     """A field that should be a list of names. The application can put anything there."""
-    value = record.fields.get(field)
+    value = job_node.fields.get(field)
     return [item for item in value if isinstance(item, str)] if isinstance(value, list) else []
 
 
-def packed(record: Record, ids: np.ndarray) -> str:
+def packed(job_node: JobNode, ids: np.ndarray) -> str:
     """Sorted ids as text. Their gaps are mostly 1, so they take little room."""
     gaps = np.diff(ids, prepend=0).astype("<i8")
-    return f"{record.element_id} {base64.b64encode(zlib.compress(gaps.data, 3)).decode()}"
+    return f"{job_node.element_id} {base64.b64encode(zlib.compress(gaps.data, 3)).decode()}"
 
 
-def hinted(record: Record, kind: str) -> np.ndarray | None:
+def hinted(job_node: JobNode, kind: str) -> np.ndarray | None:
     """The sorted ids, or None if they are damaged or from another database."""
-    if not record.fields.get(f"{kind}_properties"):
+    if not job_node.fields.get(f"{kind}_properties"):
         return distinct()
-    return None if is_copied(record, kind) else _unpacked(record, kind)
+    return None if is_copied(job_node, kind) else _unpacked(job_node, kind)
 
 
-def of_other_jobs(others: Iterable[Record], kind: str, names: Sequence[str]) -> np.ndarray:
+def of_other_jobs(others: Iterable[JobNode], kind: str, names: Sequence[str]) -> np.ndarray:
     """Where these other jobs may have written one of the names."""
     sharing = (other for other in others if set(names) & set(texts(other, f"{kind}_properties")))
     return distinct(*(ids for other in sharing if (ids := hinted(other, kind)) is not None))
 
 
-def is_copied(record: Record, kind: str) -> bool:
+def is_copied(job_node: JobNode, kind: str) -> bool:
     """Whether the ids were noted in another database, where they meant other things."""
-    anchor = str(record.fields.get(f"{kind}_ids")).rpartition(" ")[0]
-    return anchor != str(record.element_id) and _unpacked(record, kind) is not None
+    anchor = str(job_node.fields.get(f"{kind}_ids")).rpartition(" ")[0]
+    return anchor != str(job_node.element_id) and _unpacked(job_node, kind) is not None
 
 
-def _unpacked(record: Record, kind: str) -> np.ndarray | None:
-    text = str(record.fields.get(f"{kind}_ids")).rpartition(" ")[2]
+def _unpacked(job_node: JobNode, kind: str) -> np.ndarray | None:
+    text = str(job_node.fields.get(f"{kind}_ids")).rpartition(" ")[2]
     try:
         return distinct(np.cumsum(np.frombuffer(zlib.decompress(base64.b64decode(text)), "<i8")))
     except (ValueError, zlib.error):

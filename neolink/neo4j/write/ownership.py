@@ -29,33 +29,34 @@ class Ownership:
     names and ids go there before the values are written, and leave after they are removed. So
     wherever a run stops, the next knows what to repair."""
 
-    def __init__(self, scanner: Scanner, selection: Definition, writer: Writer):
-        self.scanner, self.selection, self.writer = scanner, selection, writer
-        self.record, self.others = own_and_others(scanner.connection, selection.name)
-        self.record.check_format()
+    def __init__(self, scanner: Scanner, definition: Definition, writer: Writer):
+        self.scanner, self.definition, self.writer = scanner, definition, writer
+        self.job_node, self.others = own_and_others(scanner.connection, definition.name)
+        self.job_node.check_format()
         for field in _NAME_LISTS:  # Damage is refused now, and not part way through a write.
-            self.record.names_in(field)
-        self._redefined = self.record.exists and not self.record.selects_as(selection)
-        self._labels = mark_hints.texts(self.record, "labels")
+            self.job_node.names_in(field)
+        self._redefined = self.job_node.exists and not self.job_node.selects_as(definition)
+        self._labels = mark_hints.texts(self.job_node, "labels")
         self._checked: set[tuple[str, str]] = set()
-        self._format_1 = deepcopy(self.record) if format_1_takeover.is_due(self.record) else None
+        is_format_1 = format_1_takeover.is_due(self.job_node)
+        self._format_1 = deepcopy(self.job_node) if is_format_1 else None
         self.mark = self._find_mark()
         self.marked = {kind: MarkedEntities(scanner, writer, kind, self.mark) for kind in KINDS}
 
     def note(self, **fields: Any) -> None:
         """Put fields on the job's node. None removes one."""
         self.take_over()
-        known = self.record.fields
+        known = self.job_node.fields
         fields = {"format": FORMAT, **fields}
         if changes := {name: value for name, value in fields.items() if known.get(name) != value}:
-            self.writer.set_job_fields(self.selection.name, changes)
+            self.writer.set_job_fields(self.definition.name, changes)
             known.update(changes)
 
     def take_over(self) -> None:
         """Mark the values of a format-1 job. This precedes any other change to it."""
         if self._format_1:
             selected = None if self._redefined else self._selected
-            self.record.fields |= format_1_takeover.take_over(
+            self.job_node.fields |= format_1_takeover.take_over(
                 self._format_1, self.others, self.marked, selected
             )
             self._format_1 = None
@@ -68,7 +69,7 @@ class Ownership:
             raise InputError(
                 f"The name {name!r} is of the kind that marks a job's values. Rename it."
             )
-        new = [name for name in names if name not in self.record.names(kind)]
+        new = [name for name in names if name not in self.job_node.names(kind)]
         foreign = self._foreign(kind, names if self._redefined else new)
         self._refuse_other_jobs(foreign, names)
         for name in (name for name in new if name in foreign.ids):
@@ -82,18 +83,19 @@ class Ownership:
         self, kind: str, names: Sequence[str], ids: np.ndarray, foreign: ForeignValues
     ) -> None:
         """Put on record where these names are about to be written, and where they cannot be."""
-        new = [name for name in names if name not in self.record.names(kind)]
+        new = [name for name in names if name not in self.job_node.names(kind)]
         if new and foreign.ids:  # Another new job may have written since this one was checked.
-            self.others = own_and_others(self.scanner.connection, self.selection.name)[1]
+            self.others = own_and_others(self.scanner.connection, self.definition.name)[1]
             self._refuse_other_jobs(foreign, new)
-        self._note_claim(kind, [*self.record.names(kind), *new], distinct(ids, self._hinted(kind)))
+        ids = distinct(ids, self._hinted(kind))
+        self._note_claim(kind, [*self.job_node.names(kind), *new], ids)
 
     def release(
         self, kind: str, dropped: Sequence[str], selected: np.ndarray | None = None
     ) -> None:
         """Remove the `dropped` names everywhere, and all names from what is not `selected`."""
         self.take_over()
-        if not (names := self.record.names(kind)):
+        if not (names := self.job_node.names(kind)):
             return
         marked, held = self.marked[kind], self._hinted(kind)
         kept = [name for name in names if name not in dropped]
@@ -109,26 +111,26 @@ class Ownership:
         self._note_claim(kind, kept, held if kept else held[:0])
 
     def _note_claim(self, kind: str, names: list[str], ids: np.ndarray) -> None:
-        claim = {f"{kind}_properties": names, f"{kind}_ids": mark_hints.packed(self.record, ids)}
+        claim = {f"{kind}_properties": names, f"{kind}_ids": mark_hints.packed(self.job_node, ids)}
         self.note(mark=self.mark, **claim)
 
     def _hinted(self, kind: str) -> np.ndarray:
-        ids = mark_hints.hinted(self.record, kind)
+        ids = mark_hints.hinted(self.job_node, kind)
         return self.marked[kind].search() if ids is None else ids
 
     def _find_mark(self) -> str:
         """A job keeps its first mark, whatever its prefix becomes."""
-        ending, known = mark_name(self.selection.name), self.record.fields.get("mark")
+        ending, known = mark_name(self.definition.name), self.job_node.fields.get("mark")
         if isinstance(known, str) and known.endswith(ending):
             return known
-        if not self._format_1 and any(map(self.record.names, KINDS)):  # The field was damaged.
+        if not self._format_1 and any(map(self.job_node.names, KINDS)):  # The field was damaged.
             for name in names_in_use(self.scanner, "propertyKeys"):
                 searches = (
                     MarkedEntities(self.scanner, self.writer, k, name).search() for k in KINDS
                 )
                 if name.endswith(ending) and any(map(len, searches)):
                     return name
-        return mark_name(self.selection.name, self.selection.prefix)
+        return mark_name(self.definition.name, self.definition.prefix)
 
     def _foreign(self, kind: str, names: Sequence[str]) -> ForeignValues:
         """The selection's values under these names that the job did not write."""
@@ -141,15 +143,15 @@ class Ownership:
 
     def _selected(self, kind: str, having: Sequence[str] = ()) -> np.ndarray:
         """The ids in the selection; with `having`, of those that have one of these properties."""
-        selection = self.selection
+        definition = self.definition
         if kind == "node":
-            return selected_ids(self.scanner, selection, has_any("n", having) if having else None)
-        if not selection.stores_links:
+            return selected_ids(self.scanner, definition, has_any("n", having) if having else None)
+        if not definition.stores_links:
             return joined_ids([])
-        nodes = selected_ids(self.scanner, selection)
+        nodes = selected_ids(self.scanner, definition)
         columns = {"r": "id(r)", "b": "id(b)"}
         condition = has_any("r", having) if having else "true"
-        chunks = self.scanner.expand(nodes, selection.rel, "->", columns, condition)
+        chunks = self.scanner.expand(nodes, definition.rel, "->", columns, condition)
         found = [(as_ids(chunk["r"]), as_ids(chunk["b"])) for chunk in chunks]
         ids, ends = (joined_ids(pair[side] for pair in found) for side in (0, 1))
         return ids[among(ends, nodes)]

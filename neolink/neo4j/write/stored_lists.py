@@ -32,7 +32,7 @@ class StoredLists:
 
     def __init__(self, owner: Ownership):
         self._owner, self._writer = owner, owner.writer
-        self._job, self._type = owner.selection.name, owner.selection.suggested_type
+        self._job, self._type = owner.definition.name, owner.definition.suggested_type
         self._scanner = Scanner(owner.scanner.connection, {"neolink_job": self._job})
         self._replaced: list[np.ndarray] = []
         self._written: dict[str, None] = {}  # the names in this run's tables, in order
@@ -44,8 +44,8 @@ class StoredLists:
         rows = np.flatnonzero((target >= 0) & among(source, listed))
         self._writer.count("suggestions", "skipped", len(table) - len(rows))
 
-        record = self._owner.record
-        known = [name for name in record.names("suggestion") if name != "job"]
+        job_node = self._owner.job_node
+        known = [name for name in job_node.names("suggestion") if name != "job"]
         if known:
             self._check_free([name for name in table.values if name not in known])
         self._written |= dict.fromkeys(table.values)
@@ -83,7 +83,7 @@ class StoredLists:
 
     @property
     def _types(self) -> list[str]:
-        return self._owner.record.names_in("suggested_types")
+        return self._owner.job_node.names_in("suggested_types")
 
     def _check_free(self, names: list[str]) -> None:
         """Refuse new reasons under names that the application has put on the job's suggestions."""

@@ -108,10 +108,10 @@ def write_relationship_values(
         given = nodes.identify("a", ends[:, 0]) | nodes.identify("b", ends[:, 1])
         return {"n": ids.tolist()} | {name: v for name, v in given.items() if name not in "ab"}
 
-    selection = nodes.selection
+    definition = nodes.definition
     match = (
-        f"MATCH (a)-[n]{arrow(selection)}(b) WHERE id(n) = $n[i] WITH a, n, b, i SKIP 0 "
-        f"WHERE n:{any_of(selection.rel)} AND {nodes.guard('a')} AND {nodes.guard('b')}"
+        f"MATCH (a)-[n]{arrow(definition)}(b) WHERE id(n) = $n[i] WITH a, n, b, i SKIP 0 "
+        f"WHERE n:{any_of(definition.rel)} AND {nodes.guard('a')} AND {nodes.guard('b')}"
     )
     _write(owner, "relationship", table, found(), match, identify)
     return joined_ids(selected)
