@@ -65,7 +65,8 @@ def contents(folder):
 
 
 def fetch_in_another_process(folder):
-    code = f"from neolink.neo4j.local.jar_download import *; fetch({JARS!r}, Path({os.fspath(folder)!r}))"
+    call = f"fetch({JARS!r}, Path({os.fspath(folder)!r}))"
+    code = f"from neolink.neo4j.local.jar_download import *; {call}"
     return subprocess.Popen([sys.executable, "-c", code])
 
 
