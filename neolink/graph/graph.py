@@ -11,6 +11,7 @@ import scipy.sparse as sp
 from neolink.checks import check_frame, check_size
 from neolink.errors import InputError
 from neolink.graph import edge_values
+from neolink.graph.id_sets import distinct
 from neolink.graph.keys import (
     ENDS,
     Keys,
@@ -77,10 +78,10 @@ class Graph:
             nodes = _label_sides(nodes, ends)
         # Looking up text is slow, so each key is looked up once.
         coded = {end: pd.factorize(given) for end, given in ends.items()}
-        keys = _keys_of({end: distinct for end, (_, distinct) in coded.items()}, nodes, bipartite)
+        keys = _keys_of({end: unique for end, (_, unique) in coded.items()}, nodes, bipartite)
         named = {"weight": weight, "cost": cost, "time": time, "group": group}
         details = {role: column(frame, name) for role, name in named.items() if name is not None}
-        rows = [keys.find(distinct, end)[codes] for end, (codes, distinct) in coded.items()]
+        rows = [keys.find(unique, end)[codes] for end, (codes, unique) in coded.items()]
         return cls.from_rows(keys, rows[0], rows[1], nodes=nodes, directed=directed, **details)
 
     @classmethod
@@ -279,6 +280,23 @@ class Graph:
         return f"<Graph: {self.kind}, {self.n_nodes:,} nodes, {self.n_edges:,} edges>"
 
 
+def links_of(graph: Graph) -> Links:
+    """Its links. Anything but a Graph is an error."""
+    if not isinstance(graph, Graph):
+        raise InputError(
+            f"Give a neolink Graph, not {type(graph).__module__}.{type(graph).__name__}. "
+            "Build one with Graph.from_edges or Graph.from_networkx."
+        )
+    return graph.links
+
+
+def source_rows(graph: Graph, sources: Any) -> np.ndarray:
+    """The ascending numbers of these keys, or for None of all the nodes that get lists."""
+    if sources is None:
+        return np.flatnonzero(graph.rules.sources)
+    return distinct(graph.keys.rows(sources))
+
+
 def _with_pairs(held: Adjacency, *more: tuple[np.ndarray, np.ndarray]) -> Adjacency:
     n = len(held.degrees)
     own = np.repeat(np.arange(n), held.degrees), held.indices
@@ -288,10 +306,10 @@ def _with_pairs(held: Adjacency, *more: tuple[np.ndarray, np.ndarray]) -> Adjace
 
 def _keys_of(ends: dict[str, pd.Index], nodes: pd.DataFrame | None, bipartite: bool) -> Keys:
     def united(parts: list[Any], what: str) -> pd.Index:
-        distinct = [distinct_keys(part, what) for part in parts if len(part)] or [pd.Index([])]
-        if len({part.dtype for part in distinct}) > 1:  # Appending would round large integers.
-            return distinct_keys(np.concatenate([part.to_numpy(object) for part in distinct]), what)
-        return distinct_keys(distinct[0].append(distinct[1:]), what)
+        parts = [distinct_keys(part, what) for part in parts if len(part)] or [pd.Index([])]
+        if len({part.dtype for part in parts}) > 1:  # Appending would round large integers.
+            return distinct_keys(np.concatenate([part.to_numpy(object) for part in parts]), what)
+        return distinct_keys(parts[0].append(parts[1:]), what)
 
     listed = pd.Index([]) if nodes is None else nodes.index
     if not bipartite:

@@ -15,8 +15,7 @@ import pandas as pd
 
 from neolink.checks import check_names
 from neolink.errors import import_extra
-from neolink.graph import Graph
-from neolink.graph.arguments import links_of
+from neolink.graph import Graph, links_of
 from neolink.measures.betweenness import betweenness
 from neolink.measures.closeness import closeness, harmonic
 from neolink.measures.clustering_coefficient import clustering

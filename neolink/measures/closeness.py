@@ -15,8 +15,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from neolink.graph import Graph
-from neolink.graph.arguments import links_of
+from neolink.graph import Graph, links_of
 from neolink.measures.components import component_numbers
 from neolink.measures.measure_series import measure_series
 from neolink.measures.paths.bit_search import sum_hops

@@ -11,8 +11,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from neolink.graph import Graph
-from neolink.graph.arguments import links_of
+from neolink.graph import Graph, links_of
 from neolink.graph.links import Adjacency, Links, pair_ids
 from neolink.measures.measure_series import measure_series
 from neolink.runtime.kernels import kernel

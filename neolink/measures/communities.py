@@ -14,8 +14,7 @@ import pandas as pd
 
 from neolink.checks import check_number, check_seed
 from neolink.errors import import_extra
-from neolink.graph import Graph
-from neolink.graph.arguments import links_of
+from neolink.graph import Graph, links_of
 from neolink.measures.group_numbers import number_by_size
 from neolink.measures.measure_series import measure_series
 

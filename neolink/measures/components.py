@@ -7,8 +7,7 @@ search takes over ten times as long.
 import numpy as np
 import pandas as pd
 
-from neolink.graph import Graph
-from neolink.graph.arguments import links_of
+from neolink.graph import Graph, links_of
 from neolink.graph.links import Links
 from neolink.measures.group_numbers import number_by_size
 from neolink.measures.measure_series import measure_series

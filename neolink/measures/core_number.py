@@ -8,8 +8,7 @@ reads each link once, and needs no sorting by degree.
 import numpy as np
 import pandas as pd
 
-from neolink.graph import Graph
-from neolink.graph.arguments import links_of
+from neolink.graph import Graph, links_of
 from neolink.graph.links import Links
 from neolink.measures.degree import node_degrees
 from neolink.measures.measure_series import measure_series

@@ -4,8 +4,7 @@ import numpy as np
 import pandas as pd
 
 from neolink.errors import unknown_name
-from neolink.graph import Graph
-from neolink.graph.arguments import links_of
+from neolink.graph import Graph, links_of
 from neolink.graph.links import Links
 from neolink.measures.measure_series import measure_series
 

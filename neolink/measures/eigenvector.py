@@ -11,8 +11,7 @@ import numpy as np
 import pandas as pd
 import scipy.sparse as sp
 
-from neolink.graph import Graph
-from neolink.graph.arguments import links_of
+from neolink.graph import Graph, links_of
 from neolink.measures.measure_series import NOT_CONVERGED, measure_series
 from neolink.measures.solvers.gauss_seidel import DivergenceError, sum_walks
 from neolink.measures.solvers.leading_eigenpair import Eigenpair, leading_eigenpair, unit

@@ -10,8 +10,7 @@ import numpy as np
 import pandas as pd
 import scipy.sparse as sp
 
-from neolink.graph import Graph
-from neolink.graph.arguments import links_of
+from neolink.graph import Graph, links_of
 from neolink.measures.measure_series import NOT_CONVERGED
 from neolink.measures.solvers.leading_eigenpair import leading_eigenpair
 from neolink.measures.solvers.link_matrix import scaled_link_matrix

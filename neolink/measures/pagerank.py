@@ -14,8 +14,7 @@ import pandas as pd
 
 from neolink.checks import check_number
 from neolink.errors import InputError
-from neolink.graph import Graph
-from neolink.graph.arguments import links_of
+from neolink.graph import Graph, links_of
 from neolink.graph.edge_values import strengths
 from neolink.graph.links import Links
 from neolink.measures.degree import node_degrees

@@ -8,8 +8,7 @@ import numpy as np
 import pandas as pd
 
 from neolink.errors import InputError
-from neolink.graph import Graph
-from neolink.graph.arguments import links_of
+from neolink.graph import Graph, links_of
 from neolink.graph.keys import column
 from neolink.nodes.cross_validation import CrossValidation
 from neolink.nodes.feature_groups import PREFIX, SUPERVISED_GROUPS, FeatureChoice, Inputs, seeded

@@ -11,8 +11,7 @@ from sklearn.metrics import silhouette_score
 
 from neolink.checks import MAX_K, check_count
 from neolink.errors import InputError, unknown_name
-from neolink.graph import Graph
-from neolink.graph.arguments import links_of
+from neolink.graph import Graph, links_of
 from neolink.measures.group_numbers import number_by_size
 from neolink.nodes.cluster_descriptions import describe
 from neolink.nodes.cluster_space import MISSING_RULE, node_points

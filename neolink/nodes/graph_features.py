@@ -9,8 +9,7 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 from neolink.errors import InputError, unknown_name
-from neolink.graph import Graph
-from neolink.graph.arguments import links_of
+from neolink.graph import Graph, links_of
 from neolink.graph.keys import column
 from neolink.nodes.cluster_space import condensed
 from neolink.nodes.feature_groups import PREFIX, SUPERVISED_GROUPS, FeatureChoice, Inputs, seeded

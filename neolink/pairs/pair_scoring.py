@@ -7,8 +7,7 @@ import numpy as np
 import pandas as pd
 
 from neolink.checks import check_names
-from neolink.graph import Graph
-from neolink.graph.arguments import links_of
+from neolink.graph import Graph, links_of
 from neolink.graph.keys import Pairs
 from neolink.pairs.distances import distances
 from neolink.pairs.katz import check_katz_options, katz_scores, plan_katz

@@ -5,8 +5,7 @@ import pandas as pd
 
 from neolink.checks import check_frame
 from neolink.errors import InputError, unknown_name
-from neolink.graph import Graph
-from neolink.graph.arguments import links_of
+from neolink.graph import Graph, links_of
 from neolink.graph.keys import column
 from neolink.report.html_tags import ACCENT, FAINT, shorten
 from neolink.report.shown_nodes import choose_nodes

@@ -11,8 +11,7 @@ import pandas as pd
 
 from neolink.checks import MAX_BEST_PAIRS, MAX_K, check_count, check_probability, check_seed
 from neolink.errors import InputError, unknown_name
-from neolink.graph import Graph
-from neolink.graph.arguments import links_of, source_rows
+from neolink.graph import Graph, links_of, source_rows
 from neolink.graph.keys import Pairs
 from neolink.pairs.best_pairs import ScoredPairs, best_pairs, in_batches, join, ranks
 from neolink.runtime.atomic_files import FilePath
@@ -164,6 +163,10 @@ class LinkPredictor:
                 raise unknown_name("parameter", name, self.get_params())
             setattr(self, name, value)
         return self
+
+    def __sklearn_clone__(self) -> Self:
+        """`fit` copies the estimator, and a Dask client cannot be copied, so both are shared."""
+        return type(self)(**self.get_params())
 
     def __getstate__(self) -> dict[str, Any]:
         state = vars(self) | {"client": None}

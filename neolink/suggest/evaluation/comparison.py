@@ -9,8 +9,7 @@ import pandas as pd
 
 from neolink.checks import MAX_BEST_PAIRS, MAX_K, check_count, check_seed
 from neolink.errors import InputError
-from neolink.graph import Graph
-from neolink.graph.arguments import links_of
+from neolink.graph import Graph, links_of
 from neolink.graph.keys import Pairs
 from neolink.graph.links import pair_ids
 from neolink.pairs import heuristics, plan_ranking

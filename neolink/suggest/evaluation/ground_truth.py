@@ -6,8 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from neolink.graph import Graph
-from neolink.graph.arguments import source_rows
+from neolink.graph import Graph, source_rows
 from neolink.graph.link_lookup import are_linked
 from neolink.pairs.popularity import targets_by_popularity
 from neolink.suggest.evaluation.splits import Split, may_suggest
