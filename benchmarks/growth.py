@@ -19,7 +19,7 @@ from benchmarks.harness import Bench
 from benchmarks.servers import database, run_command
 from neolink.measures import MEASURES
 from neolink.pairs import SCORES
-from neolink.pairs.heuristics import RANKINGS
+from neolink.pairs.ranking_heuristics import RANKINGS
 
 NODES = 20_000
 QUICK_NODES = 2_000

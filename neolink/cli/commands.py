@@ -85,22 +85,22 @@ COMMANDS = {
         ),
     ),
     "evaluate": Command(
-        "study_commands.evaluate",
+        "analysis_commands.evaluate",
         "Hide links, and compare the model with the heuristics at finding them.",
         _on_a_graph(*flags.LINK_MODEL, *flags.EVALUATING, *flags.out("all the figures")),
     ),
     "classify": Command(
-        "study_commands.classify",
+        "analysis_commands.classify",
         "Predict a class for the nodes that lack one.",
         _predicting("logistic, knn, forest or boosting"),
     ),
     "regress": Command(
-        "study_commands.regress",
+        "analysis_commands.regress",
         "Predict a number for the nodes that lack one.",
         _predicting("linear, knn, forest or boosting"),
     ),
     "cluster": Command(
-        "study_commands.cluster",
+        "analysis_commands.cluster",
         "Group the nodes, and describe each group.",
         _on_a_graph(
             whole("--k -k N", "the number of clusters; default: the best from 2 to 12"),
@@ -111,7 +111,7 @@ COMMANDS = {
         ),
     ),
     "report": Command(
-        "study_commands.report",
+        "analysis_commands.report",
         "Draw the graph and its suggestions in one HTML file.",
         _on_a_graph(*flags.REPORTING, *flags.LINK_MODEL, *flags.RANKING),
     ),

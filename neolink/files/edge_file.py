@@ -13,11 +13,11 @@ from neolink.errors import InputError
 from neolink.files import graph_kind
 from neolink.files.column_names import Column, find_column, matching, of_kind
 from neolink.files.column_types import detail_names, details
-from neolink.files.end_columns import find_ends
 from neolink.files.header_row import read_sheet
 from neolink.files.input_file import Dialect, InputFile, Sheet, naming, option, quoted
 from neolink.files.key_columns import in_one_type, key_column, warn_of_slips, with_sound_keys
 from neolink.files.node_file import NodeTable, read_nodes
+from neolink.files.source_target_columns import find_ends
 from neolink.graph import Graph, edge_values
 from neolink.graph.keys import ENDS
 from neolink.runtime.atomic_files import FilePath

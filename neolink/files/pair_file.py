@@ -8,10 +8,10 @@ import pandas as pd
 from neolink.files.column_names import Column, matching
 from neolink.files.column_types import as_text
 from neolink.files.edge_file import of_types
-from neolink.files.end_columns import find_ends
 from neolink.files.header_row import read_sheet
 from neolink.files.input_file import Dialect, InputFile, naming
 from neolink.files.key_columns import in_graph_type, key_column, with_sound_keys
+from neolink.files.source_target_columns import find_ends
 from neolink.graph import Graph
 from neolink.graph.keys import ENDS
 from neolink.runtime.atomic_files import FilePath

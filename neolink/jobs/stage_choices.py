@@ -7,7 +7,7 @@ from neolink.errors import InputError, unknown_name
 from neolink.jobs.definition.job_options import Definition
 from neolink.measures import DEFAULT_MEASURES, check_measures, measure_columns
 from neolink.pairs import DEFAULT_SCORES, check_scores
-from neolink.pairs.heuristics import RANKINGS
+from neolink.pairs.ranking_heuristics import RANKINGS
 from neolink.runtime.memory import Work
 
 

@@ -16,7 +16,7 @@ from neolink.jobs.definition.job_options import DEFAULT_K, PRECISION, RANKINGS
 from neolink.jobs.graph_source import GraphSource
 from neolink.jobs.run_summary import Saved
 from neolink.pairs import top_pair_batches, top_pairs
-from neolink.pairs.overlaps import OVERLAPS
+from neolink.pairs.common_neighbor_scores import OVERLAPS
 from neolink.runtime.atomic_files import FilePath, check_writable
 
 Batch = tuple[Any, pd.DataFrame]  # the sources asked about (None: those in the table), their lists

@@ -18,7 +18,7 @@ from neolink.measures.degree import node_degrees
 from neolink.measures.solvers.link_matrix import link_matrix
 from neolink.measures.spectral_radius import spectral_radius
 from neolink.pairs.short_katz import short_katz
-from neolink.pairs.walk_lists import walk_scores
+from neolink.pairs.top_targets_by_walk import walk_scores
 from neolink.pairs.walk_sums import Walk
 from neolink.runtime.blas_threads import one_blas_thread
 from neolink.runtime.runner import Runner

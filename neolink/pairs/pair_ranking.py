@@ -10,8 +10,8 @@ import pandas as pd
 from neolink.checks import MAX_BEST_PAIRS, MAX_K, check_count
 from neolink.graph import Graph, links_of, source_rows
 from neolink.pairs.best_pairs import ScoredPairs, best_pairs, in_batches, join, ranks
-from neolink.pairs.heuristics import plan_ranking, stream_targets
 from neolink.pairs.katz import check_finite
+from neolink.pairs.ranking_heuristics import plan_ranking, stream_targets
 from neolink.runtime.runner import Runner
 
 

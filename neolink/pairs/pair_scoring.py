@@ -9,9 +9,9 @@ import pandas as pd
 from neolink.checks import check_names
 from neolink.graph import Graph, links_of
 from neolink.graph.keys import Pairs
+from neolink.pairs.common_neighbor_scores import OVERLAPS, overlaps
 from neolink.pairs.distances import distances
 from neolink.pairs.katz import check_katz_options, katz_scores, plan_katz
-from neolink.pairs.overlaps import OVERLAPS, overlaps
 from neolink.runtime.runner import Runner
 
 SCORES = (*OVERLAPS, "preferential_attachment", "distance", "katz")

@@ -19,7 +19,7 @@ _LARGE_GRAPH_SOURCES = 50_000  # Past this many, each source gets less work.
 class ModelConfig:
     """Fixed when a model is fitted, so that a later graph gets the same features.
 
-    Model files store these fields, so a new one needs its old value in model_file_formats.py.
+    Model files store these fields, so a new one needs its old value in model_file_upgrades.py.
     """
 
     kind: str  # undirected, directed or user-item

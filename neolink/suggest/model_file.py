@@ -8,11 +8,11 @@ from typing import Any, get_origin, get_type_hints
 import numpy as np
 
 from neolink.errors import InputError
-from neolink.pairs.heuristics import HEURISTICS
+from neolink.pairs.ranking_heuristics import HEURISTICS
 from neolink.runtime.atomic_files import FilePath, replacing
 from neolink.suggest.features.pair_features import Features
 from neolink.suggest.model_config import LONGEST_WALK, ModelConfig
-from neolink.suggest.model_file_formats import FORMAT, upgrade
+from neolink.suggest.model_file_upgrades import FORMAT, upgrade
 from neolink.suggest.neural_network import Network
 from neolink.suggest.ranker import Ranker
 from neolink.suggest.scorers import EstimatorScorer, NetworkScorer, Scorer, UntrainedScorer

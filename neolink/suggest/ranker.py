@@ -7,7 +7,7 @@ import numpy as np
 
 from neolink.graph.id_sets import distinct
 from neolink.graph.links import Links, pair_ids
-from neolink.pairs import heuristics
+from neolink.pairs import ranking_heuristics
 from neolink.pairs.best_pairs import ranks
 from neolink.pairs.popularity import ProductScore
 from neolink.suggest.features.candidate_retrieval import BatchPairs, Walks
@@ -51,12 +51,14 @@ class Ranker:
     calibration: Calibration
     heuristic: str | None = None
 
-    def fallback(self, links: Links, prepared: PreparedGraph) -> heuristics.TargetFinder | None:
+    def fallback(
+        self, links: Links, prepared: PreparedGraph
+    ) -> ranking_heuristics.TargetFinder | None:
         if self.heuristic is None:
             return None
-        return bounded_heuristic(prepared, heuristics.heuristic(links, self.heuristic))
+        return bounded_heuristic(prepared, ranking_heuristics.heuristic(links, self.heuristic))
 
-    def rank(self, walks: Walks, fallback: heuristics.TargetFinder | None) -> Ranked:
+    def rank(self, walks: Walks, fallback: ranking_heuristics.TargetFinder | None) -> Ranked:
         if fallback is None:
             found = shortlist(walks, self.screen)
             margins, full = self.margins(found.features), np.zeros(len(walks.sources), bool)
@@ -80,7 +82,7 @@ class Ranker:
         return margins
 
     def _fallback_first(
-        self, walks: Walks, fallback: heuristics.TargetFinder
+        self, walks: Walks, fallback: ranking_heuristics.TargetFinder
     ) -> tuple[Candidates, np.ndarray, np.ndarray]:
         """The fallback's best and, where those are too few, the scorer's order below them."""
         size, count = walks.config.shortlist_size, len(walks.sources)
@@ -118,13 +120,13 @@ def shortlist(walks: Walks, screen: Scorer, rows: np.ndarray | None = None) -> C
 
 
 def bounded_heuristic(
-    prepared: PreparedGraph, scorer: heuristics.Scorer
-) -> heuristics.TargetFinder:
+    prepared: PreparedGraph, scorer: ranking_heuristics.Scorer
+) -> ranking_heuristics.TargetFinder:
     """A heuristic's lists that, like the model's, cost bounded work for each source."""
     if not isinstance(scorer, ProductScore):
         later_steps = max(len(scorer.steps) - 1, 1)
         scorer = scorer._replace(visits=2 * prepared.config.visits // later_steps)
-    return heuristics.target_finder(scorer, prepared.rules, prepared.linked)
+    return ranking_heuristics.target_finder(scorer, prepared.rules, prepared.linked)
 
 
 def best_first(pairs: BatchPairs, margins: np.ndarray) -> np.ndarray:

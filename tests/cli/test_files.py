@@ -73,7 +73,7 @@ def test_quiet_and_json(cli):
 
 
 def test_what_was_approximated_is_said(cli, monkeypatch):
-    monkeypatch.setattr("neolink.pairs.heuristics.WALK_BUDGET", 1)
+    monkeypatch.setattr("neolink.pairs.ranking_heuristics.WALK_BUDGET", 1)
     assert "rooted_pagerank" in cli(f"{BY_SCORE} --json").json["approximated"]
     assert "Approximated rooted_pagerank" in cli(BY_SCORE).err
     assert "Approximated" not in cli(f"{BY_SCORE} --exact").err

@@ -3,7 +3,7 @@ import numpy as np
 
 import neolink as nl
 from neolink.pairs.best_pairs import best_pairs, keep_best, ranks
-from neolink.pairs.heuristics import heuristic, stream_targets
+from neolink.pairs.ranking_heuristics import heuristic, stream_targets
 from neolink.runtime.runner import Runner
 
 

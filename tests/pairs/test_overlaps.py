@@ -4,7 +4,7 @@ import pytest
 
 import neolink as nl
 from neolink.graph.links import Adjacency
-from neolink.pairs.overlaps import OVERLAPS, degrees_without, overlaps_without
+from neolink.pairs.common_neighbor_scores import OVERLAPS, degrees_without, overlaps_without
 
 
 def test_scores_without_unseen_nodes_are_those_of_the_graph_that_lacks_their_links():

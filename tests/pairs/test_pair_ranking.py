@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import neolink as nl
-from neolink.pairs import SCORES, heuristics
+from neolink.pairs import SCORES, ranking_heuristics
 from tests.pairs.graphs import graph_of, networks, ordered_pairs, quick, scores_of
 
 
@@ -42,7 +42,7 @@ def test_top_pairs_of_users_and_items():
     assert scores_of(graph, (1, 2))[["common_neighbors", "jaccard", "adamic_adar"]].sum() == 0
 
 
-@pytest.mark.parametrize("score", heuristics.RANKINGS)
+@pytest.mark.parametrize("score", ranking_heuristics.RANKINGS)
 def test_top_pairs_keep_to_the_rules(score):
     edges = [(0, 9)] + [(hub, leaf) for hub in (0, 9) for leaf in range(1, 9)]
     graph = graph_of(edges).with_rules(
@@ -58,7 +58,7 @@ def test_top_pairs_keep_to_the_rules(score):
 
 def test_top_pairs_past_the_budget_says_so(monkeypatch):
     graph = nl.Graph.from_networkx(nx.star_graph(3000))
-    monkeypatch.setattr(heuristics, "WALK_BUDGET", 1e5)
+    monkeypatch.setattr(ranking_heuristics, "WALK_BUDGET", 1e5)
     assert "heaviest" in nl.top_pairs(graph, "jaccard").attrs["approximated"]["jaccard"]
     assert nl.top_pairs(graph, "jaccard", exact=True).attrs["approximated"] == {}
 

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 
 import neolink as nl
-from neolink.pairs import SCORES, heuristics, pair_groups
+from neolink.pairs import SCORES, pair_groups, ranking_heuristics
 from tests.pairs.graphs import graph_of, networks, ordered_pairs, quick, scores_of
 
 
@@ -53,7 +53,7 @@ def test_nothing_to_score():
     assert nl.pair_scores(lonely, scores=SCORES).shape == (0, 2 + len(SCORES))
     assert nl.pair_scores(graph_of([(0, 1)]), [], SCORES).empty
     assert scores_of(lonely, (0, 1))[list(SCORES)].tolist() == [0, 0, 0, 0, 0, math.inf, 0]
-    for score in heuristics.RANKINGS:
+    for score in ranking_heuristics.RANKINGS:
         assert nl.top_pairs(lonely, score).empty
         assert nl.top_pairs(graph_of([]), score, n=3).empty
 

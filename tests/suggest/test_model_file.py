@@ -8,7 +8,7 @@ import pytest
 from sklearn.linear_model import LogisticRegression
 
 import neolink as nl
-from neolink.suggest.model_file_formats import FORMAT
+from neolink.suggest.model_file_upgrades import FORMAT
 from tests.suggest.graphs import frame, social
 
 

@@ -22,7 +22,7 @@ from neolink.neo4j.read.node_reader import Nodes
 from neolink.neo4j.value_conversion import differs, objects, parameter
 from neolink.neo4j.write.batch_writer import EACH_ROW, Change, Writer
 from neolink.neo4j.write.checked_tables import Table
-from neolink.neo4j.write.stored_lists import creation
+from neolink.neo4j.write.stored_suggestions import creation
 from neolink.neo4j.write.stored_values import assignments, value_columns, value_parameters
 from neolink.neo4j.write.write_counts import WriteCounts
 from neolink.runtime import progress

@@ -19,7 +19,7 @@ from neolink.neo4j.write.checked_tables import Located, Table
 from neolink.neo4j.write.job_history import JobHistory
 from neolink.neo4j.write.job_lease import Lease
 from neolink.neo4j.write.ownership import KINDS, Ownership
-from neolink.neo4j.write.stored_lists import StoredLists
+from neolink.neo4j.write.stored_suggestions import StoredLists
 from neolink.neo4j.write.stored_values import write_node_values, write_relationship_values
 from neolink.neo4j.write.write_counts import WriteCounts
 from neolink.runtime import progress

@@ -15,7 +15,7 @@ from neolink.neo4j.job_node import FORMAT, own_and_others
 from neolink.neo4j.read.bulk_scan import Scanner
 from neolink.neo4j.read.node_reader import selected_ids
 from neolink.neo4j.read.selection_checks import names_in_use
-from neolink.neo4j.write import format_1_takeover, mark_hints
+from neolink.neo4j.write import format_1_migration, mark_hints
 from neolink.neo4j.write.batch_writer import Writer
 from neolink.neo4j.write.marked_values import ForeignValues, MarkedEntities, has_any
 from neolink.neo4j.write.ownership_marks import is_mark, mark_name
@@ -38,7 +38,7 @@ class Ownership:
         self._redefined = self.job_node.exists and not self.job_node.selects_as(definition)
         self._labels = mark_hints.texts(self.job_node, "labels")
         self._checked: set[tuple[str, str]] = set()
-        is_format_1 = format_1_takeover.is_due(self.job_node)
+        is_format_1 = format_1_migration.is_due(self.job_node)
         self._format_1 = deepcopy(self.job_node) if is_format_1 else None
         self.mark = self._find_mark()
         self.marked = {kind: MarkedEntities(scanner, writer, kind, self.mark) for kind in KINDS}
@@ -56,7 +56,7 @@ class Ownership:
         """Mark the values of a format-1 job. This precedes any other change to it."""
         if self._format_1:
             selected = None if self._redefined else self._selected
-            self.job_node.fields |= format_1_takeover.take_over(
+            self.job_node.fields |= format_1_migration.take_over(
                 self._format_1, self.others, self.marked, selected
             )
             self._format_1 = None

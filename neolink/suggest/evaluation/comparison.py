@@ -12,7 +12,7 @@ from neolink.errors import InputError
 from neolink.graph import Graph, links_of
 from neolink.graph.keys import Pairs
 from neolink.graph.links import pair_ids
-from neolink.pairs import heuristics, plan_ranking
+from neolink.pairs import plan_ranking, ranking_heuristics
 from neolink.pairs.best_pairs import ScoredPairs, best_pairs, join, keep_best
 from neolink.pairs.popularity import ProductScore
 from neolink.runtime.runner import Runner
@@ -76,7 +76,7 @@ def evaluate(
     _check_answers(truth, left_out)
     n = n or truth.n_hidden
     methods = {"model": _model(truth, model.fit(truth.graph), max(k, _DEEPEST_MODEL_LIST))}
-    methods |= {name: _heuristic(truth, name, runner) for name in heuristics.HEURISTICS}
+    methods |= {name: _heuristic(truth, name, runner) for name in ranking_heuristics.HEURISTICS}
 
     lists = {name: join(method.lists(truth.sources, k)) for name, method in methods.items()}
     at_random = 1 + np.random.default_rng([seed, 3]).random(graph.n_nodes)
@@ -144,16 +144,20 @@ def _model(truth: GroundTruth, model: Any, deepest: int) -> _Method:
 
 def _heuristic(truth: GroundTruth, name: str, runner: Runner) -> _Method:
     scorer, attrs = plan_ranking(truth.graph, name, truth.sources, budget=_HEURISTIC_BUDGET)
-    scores = partial(heuristics.scores_at, scorer, runner=runner)
+    scores = partial(ranking_heuristics.scores_at, scorer, runner=runner)
     note = attrs["approximated"].get(name, "")
     return _Method(partial(_lists, truth, scorer, runner), scores, note)
 
 
 def _lists(
-    truth: GroundTruth, scorer: heuristics.Scorer, runner: Runner, sources: np.ndarray, k: int
+    truth: GroundTruth,
+    scorer: ranking_heuristics.Scorer,
+    runner: Runner,
+    sources: np.ndarray,
+    k: int,
 ) -> Iterable[ScoredPairs]:
     links, rules, linked = truth.graph.links, truth.graph.rules, truth.split.include_linked
-    return heuristics.stream_targets(
+    return ranking_heuristics.stream_targets(
         links, rules, scorer, sources, k, runner, include_linked=linked
     )
 

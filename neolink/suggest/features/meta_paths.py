@@ -7,7 +7,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from neolink.graph.links import Links
-from neolink.pairs.overlaps import overlaps
+from neolink.pairs.common_neighbor_scores import overlaps
 from neolink.runtime.runner import Runner
 from neolink.suggest.model_config import ModelConfig
 

@@ -2,7 +2,7 @@
 
 A new feature is one more entry of `_cheap_scores`, which every candidate gets, or of
 `expensive_features`, which only shortlists get. A scorer picks its inputs by name, so a saved model
-ignores features that came after it. A renamed one needs an entry in model_file_formats.py.
+ignores features that came after it. A renamed one needs an entry in model_file_upgrades.py.
 """
 
 from typing import NamedTuple

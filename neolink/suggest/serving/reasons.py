@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from neolink.graph.id_sets import among
-from neolink.pairs.overlaps import OVERLAPS, neighbor_worth
+from neolink.pairs.common_neighbor_scores import OVERLAPS, neighbor_worth
 from neolink.runtime.runner import Runner
 from neolink.suggest.features.attributes_and_context import Content
 from neolink.suggest.features.pair_features import PATHS, Features

@@ -20,7 +20,7 @@ import numpy as np
 from neolink.graph.id_sets import among, distinct, without
 from neolink.graph.links import Links, pair_ids
 from neolink.graph.rules import Rules
-from neolink.pairs import heuristics
+from neolink.pairs import ranking_heuristics
 from neolink.pairs.best_pairs import ScoredPairs, join, ranks
 from neolink.pairs.popularity import most_popular_allowed, targets_by_popularity
 from neolink.suggest.features.candidate_retrieval import BatchPairs, Walks, walk_batches
@@ -50,7 +50,7 @@ class ListBuilder:
         self.rules = rules._replace(sources=prepared.rules.sources)
         self.prepared, self.ranker = prepared, ranker
         self.fallback = ranker.fallback(links, prepared)
-        self.ruled_fallback = self.fallback and heuristics.target_finder(
+        self.ruled_fallback = self.fallback and ranking_heuristics.target_finder(
             self.fallback.scorer, rules, prepared.linked
         )
         self.most_popular = targets_by_popularity(1.0 + prepared.popularity, rules)
@@ -155,7 +155,7 @@ class _Tiers:
 
     def _fallback(
         self,
-        fallback: heuristics.TargetFinder,
+        fallback: ranking_heuristics.TargetFinder,
         k: int,
         rows: np.ndarray,
         bottom: np.ndarray,

@@ -9,7 +9,7 @@ from dataclasses import replace
 import numpy as np
 
 from neolink.graph import Graph
-from neolink.pairs.overlaps import degrees_without, overlaps, overlaps_without
+from neolink.pairs.common_neighbor_scores import degrees_without, overlaps, overlaps_without
 from neolink.runtime.blas_threads import one_blas_thread
 from neolink.runtime.runner import Runner
 from neolink.suggest.features.prepared_graph import PreparedGraph

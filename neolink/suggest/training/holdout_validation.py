@@ -11,9 +11,9 @@ import numpy as np
 
 from neolink.graph.link_lookup import are_linked
 from neolink.graph.links import Adjacency
-from neolink.pairs import heuristics
+from neolink.pairs import ranking_heuristics
 from neolink.pairs.best_pairs import ScoredPairs, join, ranks
-from neolink.pairs.heuristics import HEURISTICS
+from neolink.pairs.ranking_heuristics import HEURISTICS
 from neolink.runtime.runner import Runner
 from neolink.suggest.evaluation.ranking_metrics import list_metrics
 from neolink.suggest.features.candidate_retrieval import source_chunks, walk_batches
@@ -129,7 +129,7 @@ def _baselines(held: list[_Holdout], names: Sequence[str], runner: Runner) -> di
 def _heuristic_ndcg(held: list[_Holdout], name: str) -> np.ndarray:
     lists = []
     for each in held:
-        scorer = heuristics.heuristic(each.fold.split.visible.links, name, exact=False)
+        scorer = ranking_heuristics.heuristic(each.fold.split.visible.links, name, exact=False)
         lists.append(bounded_heuristic(each.prepared, scorer).lists(K, each.judged))
     return _ndcg(held, lists)
 
@@ -185,7 +185,7 @@ def _lists(ranker: Ranker, holdout: _Holdout, runner: Runner) -> ScoredPairs:
 def _list_chunk(
     prepared: PreparedGraph,
     ranker: Ranker,
-    fallback: heuristics.TargetFinder | None,
+    fallback: ranking_heuristics.TargetFinder | None,
     hidden: Adjacency,
     weight: np.ndarray,
     sources: np.ndarray,

@@ -6,7 +6,7 @@ from sklearn.base import BaseEstimator
 from sklearn.metrics import average_precision_score, roc_auc_score
 
 import neolink as nl
-from neolink.pairs import heuristics
+from neolink.pairs import ranking_heuristics
 from neolink.pairs.best_pairs import join
 from neolink.runtime.runner import Runner
 from neolink.suggest.evaluation import ground_truth
@@ -23,7 +23,7 @@ class ByAdamicAdar(BaseEstimator):
     def fit(self, graph):
         ByAdamicAdar.fitted_on, self.scorer_ = (
             graph,
-            heuristics.heuristic(graph.links, "adamic_adar"),
+            ranking_heuristics.heuristic(graph.links, "adamic_adar"),
         )
         return self
 
@@ -31,10 +31,10 @@ class ByAdamicAdar(BaseEstimator):
         options = {"include_linked": self.include_linked}
         links, rules = graph.links, graph.rules
         given = links, rules, self.scorer_, sources, k, Runner(1)
-        return join(heuristics.stream_targets(*given, **options))
+        return join(ranking_heuristics.stream_targets(*given, **options))
 
     def score_rows(self, graph, source, target):
-        return heuristics.scores_at(self.scorer_, source, target, Runner(1))
+        return ranking_heuristics.scores_at(self.scorer_, source, target, Runner(1))
 
 
 def graph_of(edges, **options):
@@ -57,7 +57,7 @@ def snapshot():
 def test_a_path_by_hand():
     # a-c, b-d and c-e tie; a-d, a-e and b-e score 0.
     table = nl.evaluate(graph_of(PATH), ByAdamicAdar(), hidden=[("e", "c")], k=2, n=3)
-    assert table.index.tolist() == ["model", *heuristics.HEURISTICS]
+    assert table.index.tolist() == ["model", *ranking_heuristics.HEURISTICS]
     model = table.loc["model"]
     assert model.ndcg == pytest.approx((1 / np.log2(3) + 1) / 2)  # c gets a, then e; e gets c
     assert (model.precision, model.recall, model.mrr) == (0.5, 1, 0.75)

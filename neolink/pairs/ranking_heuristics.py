@@ -24,11 +24,11 @@ from neolink.graph import Graph
 from neolink.graph.links import Adjacency, Links
 from neolink.graph.rules import Rules
 from neolink.pairs.best_pairs import ScoredPairs
+from neolink.pairs.common_neighbor_scores import OVERLAPS, neighbor_worth
 from neolink.pairs.katz import check_katz_options, katz_walk, plan_katz
-from neolink.pairs.overlaps import OVERLAPS, neighbor_worth
 from neolink.pairs.pair_groups import split_nodes
 from neolink.pairs.popularity import ProductFinder, ProductScore, targets_by_popularity
-from neolink.pairs.walk_lists import WalkFinder, walk_scores
+from neolink.pairs.top_targets_by_walk import WalkFinder, walk_scores
 from neolink.pairs.walk_sums import UNBOUNDED, Walk, walk_work
 from neolink.runtime.runner import Runner
 

@@ -4,7 +4,7 @@ import pytest
 
 import neolink as nl
 from neolink.pairs.best_pairs import join
-from neolink.pairs.heuristics import heuristic, scores_at, stream_targets, target_finder
+from neolink.pairs.ranking_heuristics import heuristic, scores_at, stream_targets, target_finder
 from neolink.pairs.walk_sums import Scratch
 from neolink.runtime.runner import Runner
 
