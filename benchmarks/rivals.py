@@ -87,7 +87,7 @@ def _directed_or_dated(links: Links, sources: np.ndarray) -> Scores:
     if links.directed:
         taste = walk(out, into, out)
         yield "onward", walk(out, out)
-        yield "same taste", taste
+        yield "out-in paths", taste
         yield "reciprocal", _FIRST * walk(into) + taste
     if links.events.time is None:
         return
@@ -100,7 +100,7 @@ def _directed_or_dated(links: Links, sources: np.ndarray) -> Scores:
     yield "three recent hops", walk(either_way, either_way, either_way)
     if one_way:
         peers = walk(out, into, now)
-        yield "peers lately", peers
+        yield "recent links of peers", peers
         if links.directed:
             yield "recent reciprocal", _FIRST * walk(now.T.tocsr()) + peers
 

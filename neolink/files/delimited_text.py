@@ -59,7 +59,7 @@ def read_delimited(
             f"It has one column, starting with {quoted(first_row(table))}, but needs a source "
             f"and a target. If it has both, {_NAME_THE_SEPARATOR}."
         )
-    if '"""' in text and file.dialect.suspect_keys != "keep":
+    if '"""' in text:
         table = pa.table(list(map(_without_browser_quotes, table.columns)), table.column_names)
     last_comment = comments.rstrip().rpartition("\n")[2].lstrip("#% ").replace(separator, delimiter)
     for names in (_split(last_comment, delimiter), last_comment.split()):  # as SNAP and numpy write

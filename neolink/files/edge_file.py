@@ -8,7 +8,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from neolink.checks import check_names, check_size
+from neolink.checks import check_names, check_size, listed
 from neolink.errors import InputError
 from neolink.files import graph_kind
 from neolink.files.column_names import Column, find_column, matching, of_kind
@@ -139,17 +139,20 @@ def read_tables(
     return EdgeFile(edges, _joined(frames), directed, bipartite, roles, text, notes)
 
 
-def of_types(sheet: Sheet, types: str | Sequence[str] | None) -> Sheet:
-    """The rows of those types. If neo4j-admin's `:TYPE` or APOC's `_type` has several, ask."""
+def of_types(sheet: Sheet, types: str | Sequence[str] | None, strict: bool = True) -> Sheet:
+    """The rows of those types. If neo4j-admin's `:TYPE` or APOC's `_type` has several, ask.
+
+    Unless `strict`, the file may lack some of the types, or a column for them.
+    """
     headings = sheet.table.column_names
     stated = of_kind(headings, "type") + matching(headings, "_type")
-    if not stated and not types:
+    if not (stated or (types and (strict or matching(headings, "type")))):
         return sheet
     cells = sheet.table[stated[0] if stated else find_column(headings, "type")].cast(pa.string())
     present = cells.unique().drop_null().to_pylist()
     if types:
-        kept = pc.is_in(cells, pa.array(check_names("type", types, present)))
-        return replace(sheet, table=sheet.table.filter(kept))
+        wanted = check_names("type", types, present) if strict else listed(types)
+        return replace(sheet, table=sheet.table.filter(pc.is_in(cells, pa.array(wanted))))
     if len(present) > 1:
         raise InputError(
             f"Its rows are of the types {quoted(present)}. Name those that are links with "

@@ -40,6 +40,18 @@ class FileSource:
     def __str__(self) -> str:
         return "standard input" if self.path == "-" else os.fspath(self.path)
 
+    @property
+    def paths(self) -> list[FilePath]:
+        """Every file that `read` opens."""
+        given = (
+            self.path,
+            self.options.get("nodes"),
+            *self.exclude,
+            *self.dismissed,
+            *self.context,
+        )
+        return [each for each in given if isinstance(each, str | os.PathLike)]
+
     def read(self, properties: Sequence[str] | None = None, **options: Any) -> Graph:
         """The graph. `properties` chooses among the node table's columns; by default all."""
         graph = self._with_rules(read_edges(self.path, **{**self.options, **options}))

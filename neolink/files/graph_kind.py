@@ -42,8 +42,8 @@ def is_bipartite(
             f"{cause}. {yes_or_no('bipartite')} To load two kinds, give --target-label."
         )
     return True, (
-        f"{source!r} and {target!r} share no key, so they are read as users and items. "
-        "If they are one kind of node, give --no-bipartite.",
+        f"{source!r} and {target!r} share no key, so they are read as users and items, and each "
+        f"{source!r} gets a list. For the reverse, give --source; for one kind, --no-bipartite.",
     )
 
 

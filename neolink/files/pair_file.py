@@ -49,8 +49,7 @@ def read_pairs(
             file, header, [source, target], key_columns=2, keyword=None, is_node=is_node
         )
         headings = sheet.table.column_names
-        if types and matching(headings, "type"):
-            sheet = of_types(sheet, types)
+        sheet = of_types(sheet, types, strict=False) if types else sheet
         has_both = all(isinstance(end, str) and matching(headings, end) for end in edge_columns)
         if has_both and source is None and target is None:
             source, target = edge_columns

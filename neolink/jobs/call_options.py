@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
 from typing import Any
 
+from neolink.checks import MAX_EDGES, check_count
 from neolink.runtime.runner import Runner
 
 
@@ -25,6 +26,8 @@ class CallOptions:
 
     def __post_init__(self) -> None:
         Runner(self.n_jobs)  # Refuses a wrong number now.
+        if self.keep is not None:
+            check_count("keep", self.keep, MAX_EDGES, least=0)
 
     @classmethod
     def split(cls, options: Mapping[str, Any]) -> tuple["CallOptions", dict[str, Any]]:

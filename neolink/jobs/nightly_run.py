@@ -1,17 +1,18 @@
 """The nightly job: check, read, compute, write."""
 
+import os
 from typing import Any
 
 from neolink.jobs.database_sink import database_sink
 from neolink.jobs.definition.job_options import PRECISION
 from neolink.jobs.file_sink import FileSink
-from neolink.jobs.graph_source import DatabaseGraph, GraphSource, opened_job
+from neolink.jobs.job_input import DatabaseInput, JobInput, opened_job
 from neolink.jobs.run_summary import Summary
 from neolink.jobs.stage_choices import Stages
 from neolink.jobs.suggester import Suggester
 from neolink.measures import centralities
 from neolink.pairs import pair_scores
-from neolink.runtime.atomic_files import FilePath
+from neolink.runtime.atomic_files import FilePath, check_distinct
 
 
 def run(db: Any, *, write: bool = False, **options: Any) -> Summary:
@@ -56,39 +57,43 @@ def run_stages(
 ) -> Summary:
     """`run`, or without `is_run` some of a job's stages, which never count as its full run."""
     paths = {"suggestions": out, "nodes": out_nodes, "relationships": out_relationships}
-    all_sources, source = sources is None, None
+    all_sources, job_input = sources is None, None
     options |= {"is_run": is_run, "all_sources": all_sources}
     try:
-        with opened_job(db, paths, **options) as (source, files):
-            suggests = source.definition.k is not None
-            suggester = Suggester(source, sources, model, save_model) if suggests else None
-            stages = Stages.of((suggester or source).definition, files.paths, source.summary.notes)
-            _compute_and_store(source, stages, suggester, files)
+        models = [each for each in (model, save_model) if isinstance(each, str | os.PathLike)]
+        check_distinct(paths.values(), models)
+        with opened_job(db, paths, **options) as (job_input, files):
+            suggests = job_input.definition.k is not None
+            suggester = Suggester(job_input, sources, model, save_model) if suggests else None
+            stages = Stages.of(
+                (suggester or job_input).definition, files.paths, job_input.summary.notes
+            )
+            _compute_and_store(job_input, stages, suggester, files)
     except BaseException as error:
         makes_lists = options.get("k", ...) is not None
         if options.get("write") and all_sources and (is_run or makes_lists):
-            _note_failure(db, source, error, is_run)
+            _note_failure(db, job_input, error, is_run)
         raise
-    return source.summary
+    return job_input.summary
 
 
 def _compute_and_store(
-    source: GraphSource, stages: Stages, suggester: Suggester | None, files: FileSink
+    job_input: JobInput, stages: Stages, suggester: Suggester | None, files: FileSink
 ) -> None:
     """The server sets the pace of writing, so the results with the most rows come first.
 
     Pair scores are written while the model trains, and lists while later ones and then the
     measures are computed. Only the nodes' values, one row each, are left for the end.
     """
-    job, running, timing = source.definition, source.call.running, source.summary.timing
-    source.prepare(stages.work)
-    every_list = suggester is not None and source.call.all_sources
+    job, running, timing = job_input.definition, job_input.call.running, job_input.summary.timing
+    job_input.prepare(stages.work)
+    every_list = suggester is not None and job_input.call.all_sources
     with database_sink(
-        source, stages.columns, replace=True, all_sources=every_list, has_files=bool(files.paths)
+        job_input, stages.columns, replace=True, all_sources=every_list, has_files=bool(files.paths)
     ) as store:
-        graph = source.read()
+        graph = job_input.read()
         if suggester:
-            suggester.prepare(source.features_of(graph))
+            suggester.prepare(job_input.features_of(graph))
         if stages.scores:
             precision = job.options(PRECISION)
             with timing("scores"):
@@ -112,9 +117,9 @@ def _compute_and_store(
             store(nodes=measures)
 
 
-def _note_failure(db: Any, source: GraphSource | None, error: BaseException, is_run: bool) -> None:
+def _note_failure(db: Any, job_input: JobInput | None, error: BaseException, is_run: bool) -> None:
     """Leave the error where a monitor looks, unless a success would not have counted either."""
-    plan = source.plan if isinstance(source, DatabaseGraph) else None
+    plan = job_input.plan if isinstance(job_input, DatabaseInput) else None
     if hasattr(db, "connection") and not (plan and plan.lists_a_part):
         from neolink.neo4j.job_status import note_failure
 

@@ -10,7 +10,7 @@ from neolink import nodes as node_models
 from neolink.checks import check_seed, listed
 from neolink.errors import InputError
 from neolink.jobs.database_sink import database_sink
-from neolink.jobs.graph_source import GraphSource, opened_job
+from neolink.jobs.job_input import JobInput, opened_job
 from neolink.jobs.run_summary import Summary
 from neolink.measures import check_measures
 from neolink.runtime.atomic_files import FilePath
@@ -36,32 +36,34 @@ def learn(
     if hasattr(db, "connection") and "properties" in options:  # They are not the link model's.
         options["once"] = {**options.get("once", {}), "properties": options.pop("properties")}
     stored, targets = _stored_names(task, name), listed(target)
-    with opened_job(db, {"nodes": out}, **options) as (source, files):
-        prefix = source.definition.prefix
-        if source.db:
-            _refuse_clashes(source, [prefix + column for column in stored.values()], targets)
-            if "properties" not in source.given:
-                source.properties = _default_properties(source, learning.get("features"))
-        if source.properties is not None:
-            source.properties = [each for each in source.properties if each != target]
-        source.prepare(Work(("model",)), also=targets)
-        with database_sink(source, {"node": [*stored.values()]}, has_files=bool(out)) as store:
-            graph = source.read()
+    with opened_job(db, {"nodes": out}, **options) as (job_input, files):
+        prefix = job_input.definition.prefix
+        if job_input.db:
+            _refuse_clashes(job_input, [prefix + column for column in stored.values()], targets)
+            if "properties" not in job_input.given:
+                job_input.properties = _default_properties(job_input, learning.get("features"))
+        if job_input.properties is not None:
+            job_input.properties = [each for each in job_input.properties if each != target]
+        job_input.prepare(Work(("model",)), also=targets)
+        with database_sink(job_input, {"node": [*stored.values()]}, has_files=bool(out)) as store:
+            graph = job_input.read()
             if targets and graph.nodes.columns.empty:
                 raise InputError(
                     f"{target!r} must be a column of a node table. Give one with --nodes."
                 )
-            with source.summary.timing(task):
+            with job_input.summary.timing(task):
                 function = getattr(node_models, f"{task}_nodes")
-                result = function(graph, *targets, prefix=prefix, **learning, **source.call.running)
+                result = function(
+                    graph, *targets, prefix=prefix, **learning, **job_input.call.running
+                )
             files.put("nodes", result.table)
             table = result.table[list(stored)].rename(columns=stored)
-            store(nodes=_without_old_probability(source, table, task, name))
-    return source.summary, result
+            store(nodes=_without_old_probability(job_input, table, task, name))
+    return job_input.summary, result
 
 
-def _refuse_clashes(source: GraphSource, names: list[str], targets: list[str]) -> None:
-    for clash in {*targets, *source.written_properties("recurring_node")}.intersection(names):
+def _refuse_clashes(job_input: JobInput, names: list[str], targets: list[str]) -> None:
+    for clash in {*targets, *job_input.written_properties("recurring_node")}.intersection(names):
         raise InputError(
             f"The answers would replace the values in {clash!r}. Choose another --name."
         )
@@ -88,18 +90,18 @@ def _probability(name: str | None) -> str:
     return f"{name}_probability" if name else "probability"
 
 
-def _default_properties(source: GraphSource, features: Sequence[str] | None) -> list[str]:
-    assert source.db is not None
+def _default_properties(job_input: JobInput, features: Sequence[str] | None) -> list[str]:
+    assert job_input.db is not None
     if features is not None and not {"attributes", "neighbors"} & set(features):
         return []
-    return [name for name in source.db.property_names() if not source.is_result(name)]
+    return [name for name in job_input.db.property_names() if not job_input.is_result(name)]
 
 
 def _without_old_probability(
-    source: GraphSource, table: pd.DataFrame, task: str, name: str | None
+    job_input: JobInput, table: pd.DataFrame, task: str, name: str | None
 ) -> pd.DataFrame:
     """A class's probability must not stay beside the number that has replaced the class."""
     old = _probability(name)
-    if task == "regress" and source.definition.prefix + old in source.written_properties():
+    if task == "regress" and job_input.definition.prefix + old in job_input.written_properties():
         return table.assign(**{old: np.nan})
     return table

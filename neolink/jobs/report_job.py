@@ -12,7 +12,7 @@ from neolink.errors import InputError, MissingExtraError
 from neolink.graph import Graph
 from neolink.graph.keys import column
 from neolink.jobs.evaluation_job import judge
-from neolink.jobs.graph_source import GraphSource, opened_job
+from neolink.jobs.job_input import JobInput, opened_job
 from neolink.jobs.run_summary import Saved, Summary
 from neolink.jobs.suggester import Suggester
 from neolink.measures import centralities, check_measures, communities, measure_columns
@@ -37,17 +37,17 @@ def report(
     """`caption` and `clusters` name attributes of the nodes. `db` and `options` are as in `run`."""
     check_report_path(out)
     names, shown = _report_measures(measures, size), list(filter(None, [caption, clusters]))
-    with opened_job(db, {}, **options) as (source, _):
-        suggester, summary = Suggester(source, model=model), source.summary
+    with opened_job(db, {}, **options) as (job_input, _):
+        suggester, summary = Suggester(job_input, model=model), job_input.summary
         suggester.definition = replace(suggester.definition, n=None)  # The page shows lists.
         work = Work(("ranking" if suggester.definition.score else "model", "measures"))
-        source.prepare(work, also=shown)
-        graph = source.read()
+        job_input.prepare(work, also=shown)
+        graph = job_input.read()
         attributes = {name: column(graph.nodes, name) for name in shown}
-        features = source.features_of(graph)
+        features = job_input.features_of(graph)
         with summary.timing("measures"):
-            central = centralities(graph, names, **source.call.running)
-            groups = attributes[clusters] if clusters else _communities(source, graph)
+            central = centralities(graph, names, **job_input.call.running)
+            groups = attributes[clusters] if clusters else _communities(job_input, graph)
         judged = _evaluation_if_possible(suggester, features) if evaluation else None
         if judged is not None and model is not None:
             summary.notes.append(
@@ -91,16 +91,16 @@ def _report_measures(measures: Any, size: str | None) -> list[str]:
     return check_measures([*names, "hits" if size in measure_columns("hits") else size])
 
 
-def _communities(source: GraphSource, graph: Graph) -> pd.Series | None:
+def _communities(job_input: JobInput, graph: Graph) -> pd.Series | None:
     try:
         return communities(graph)
     except MissingExtraError:
-        source.summary.notes.append("Colours are k-means clusters of the nodes' positions.")
+        job_input.summary.notes.append("Colours are k-means clusters of the nodes' positions.")
     try:
-        found = nodes.cluster_nodes(graph, features="position", **source.call.running)
+        found = nodes.cluster_nodes(graph, features="position", **job_input.call.running)
         return found.table["cluster"]
     except InputError as error:
-        source.summary.notes[-1] = f"No clusters. {error}"
+        job_input.summary.notes[-1] = f"No clusters. {error}"
         return None
 
 
@@ -108,5 +108,5 @@ def _evaluation_if_possible(suggester: Suggester, graph: Graph) -> pd.DataFrame 
     try:
         return judge(suggester, graph)
     except InputError as error:  # A graph that is too small to judge can still be drawn.
-        suggester.source.summary.notes.append(str(error))
+        suggester.job_input.summary.notes.append(str(error))
         return None

@@ -13,40 +13,42 @@ from neolink.errors import InputError
 from neolink.files import parse_keys
 from neolink.graph import Graph
 from neolink.jobs.definition.job_options import DEFAULT_K, PRECISION, RANKINGS
-from neolink.jobs.graph_source import GraphSource
+from neolink.jobs.job_input import JobInput
 from neolink.jobs.run_summary import Saved
 from neolink.pairs import top_pair_batches, top_pairs
 from neolink.pairs.common_neighbor_scores import OVERLAPS
-from neolink.runtime.atomic_files import FilePath, check_writable
+from neolink.runtime.atomic_files import FilePath, check_distinct, check_writable
 
 Batch = tuple[Any, pd.DataFrame]  # the sources asked about (None: those in the table), their lists
 
 
 @dataclass
 class Suggester:
-    """The lists that the source's definition asks for. Call `prepare`, `batches` and `finish`.
+    """The lists that the job's definition asks for. Call `prepare`, `batches` and `finish`.
 
     What needs no graph is checked on creation.
     """
 
-    source: GraphSource
+    job_input: JobInput
     sources: Any = None
     model: Any = None
     save_model: FilePath | None = None
 
     def __post_init__(self) -> None:
-        given, definition = self.source.given, self.source.definition
+        given, definition = self.job_input.given, self.job_input.definition
         if self.model is not None:
             for way in given.keys() & set(RANKINGS):
                 raise InputError(f"Give {way} or model, not both: each decides the ranking.")
             if definition.score:  # The job's threshold is on another scale.
                 definition = replace(definition, score=None, min_score=given.get("min_score", 0))
             self.model = self._given_model()
-        self.definition, self._summary = definition, self.source.summary
+        self.definition, self._summary = definition, self.job_input.summary
         if self.save_model is not None:
             if definition.score:
                 raise InputError("Ranking by one score trains no model, so there is none to save.")
             check_writable(self.save_model)
+            if file := self.job_input.file:
+                check_distinct([self.save_model], file.paths)
 
     def prepare(self, graph: Graph) -> None:
         """Refuse unknown sources and an unfit saved model, before anything is written."""
@@ -88,11 +90,11 @@ class Suggester:
     def predictor(self) -> Any:
         """An unfitted model with these settings."""
         settings = self.definition.options(["estimator", "random_state", "include_linked"])
-        return suggest.LinkPredictor(**settings, **self.source.call.running)
+        return suggest.LinkPredictor(**settings, **self.job_input.call.running)
 
     def _by_score(self) -> Iterator[Batch]:
         job, graph = self.definition, self._graph
-        options = job.options(["score", "include_linked", *PRECISION]) | self.source.call.running
+        options = job.options(["score", "include_linked", *PRECISION]) | self.job_input.call.running
         options["sources"] = self.sources
         if job.n is None:
             batches: Iterable[Batch] = top_pair_batches(graph, k=job.k or DEFAULT_K, **options)
@@ -104,7 +106,7 @@ class Suggester:
     def _by_model(self) -> Iterator[Batch]:
         job, graph = self.definition, self._graph
         # In a database the job decides, as it does when its lists are served. Else the model may.
-        linked = job.include_linked or (False if self.source.db else None)
+        linked = job.include_linked or (False if self.job_input.db else None)
         options = {"sources": self.sources, "min_score": job.min_score, "include_linked": linked}
         if job.n is None:
             yield from self.model.suggest_batches(graph, job.k or DEFAULT_K, **options)
@@ -113,7 +115,7 @@ class Suggester:
 
     def _given_model(self) -> Any:
         if isinstance(self.model, str | os.PathLike):
-            return suggest.LinkPredictor.load(self.model).set_params(**self.source.call.running)
+            return suggest.LinkPredictor.load(self.model).set_params(**self.job_input.call.running)
         if not (isinstance(self.model, suggest.LinkPredictor) and hasattr(self.model, "quality_")):
             raise InputError("model is a fitted LinkPredictor, or the path of a saved one.")
         return self.model

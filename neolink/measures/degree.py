@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from neolink.errors import unknown_name
+from neolink.checks import check_names
 from neolink.graph import Graph, links_of
 from neolink.graph.links import Links
 from neolink.measures.measure_series import measure_series
@@ -16,8 +16,7 @@ def degree(graph: Graph, *, direction: str = "both", weighted: bool = False) -> 
 
     In a directed graph, `direction` is "in", "out", or "both" for their sum.
     """
-    if not isinstance(direction, str) or direction not in _NAME_BY_DIRECTION:
-        raise unknown_name("direction", direction, _NAME_BY_DIRECTION)
+    check_names("direction", [direction], _NAME_BY_DIRECTION)
     values = node_degrees(links_of(graph), direction, weighted)
     return measure_series(graph, _NAME_BY_DIRECTION[direction], values)
 

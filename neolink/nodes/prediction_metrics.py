@@ -1,5 +1,8 @@
 """How good predictions on held-out nodes are.
 
+    log loss = the mean of -ln p(true class)        r2 = 1 - the mean squared error / the variance
+    F1 = 2 right / (actual + guessed)               AUC = P(a member outscores another node)
+
 The values are scikit-learn's, whose import takes longer than classifying a small graph.
 """
 

@@ -1,9 +1,10 @@
 """The default classifier: logistic regression in which the classes share their main weights.
 
-    logit[node, c] = sum over sources s of shared[s] * votes[node, s, c]  +  x[node] @ own[:, c]
+    logit[node, c] = sum over voters v of shared[v] * votes[node, v, c]  +  x[node] @ own[:, c]
 
-It minimises the log loss with L2 penalties, by L-BFGS. A source of votes weighs the same for every
-class, so a rare class borrows what the common ones taught, which scikit-learn's model cannot do.
+It minimises the log loss with L2 penalties, by L-BFGS. A voter, such as the neighbours' labels,
+weighs the same for every class. So a rare class borrows what the common ones taught, which
+scikit-learn's model cannot do.
 x holds 1, the other columns, and the votes for all classes, which matter where unlike nodes link.
 Those terms are each class's own, and are heavily penalised.
 """
@@ -59,14 +60,14 @@ class SharedSoftmax:
         self._vote_size = np.where(size > 1e-4, size, 1)[:, None]
 
     def _design(self, features: Features) -> tuple[np.ndarray, np.ndarray]:
-        """Votes as sources x nodes x classes, and the columns of each class's own terms."""
+        """Votes as voters x nodes x classes, and the columns of each class's own terms."""
         gaps = np.isnan(features.columns)
         columns = np.where(gaps, 0, np.arcsinh((features.columns - self._center) / self._spread))
         votes = features.votes / self._vote_size
-        nodes, sources, classes = votes.shape
+        nodes, voters, classes = votes.shape
         own = [np.ones((nodes, 1)), columns, gaps[:, self._gappy]]
         if classes <= _MOST_CROSSED_CLASSES:
-            own.append(votes.reshape(nodes, sources * classes))
+            own.append(votes.reshape(nodes, voters * classes))
         return votes.transpose(1, 0, 2), np.hstack(own, dtype=np.float32)
 
 
@@ -79,14 +80,14 @@ def _solve(
     votes: np.ndarray, own: np.ndarray, target: np.ndarray, penalties: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """The shared weights and each class's own that minimise the penalised log loss."""
-    sources, nodes, classes = votes.shape
+    voters, nodes, classes = votes.shape
     # Classes come first, because numpy reduces slowly over a short last axis.
-    flat_votes = votes.transpose(0, 2, 1).reshape(sources, classes * nodes)
+    flat_votes = votes.transpose(0, 2, 1).reshape(voters, classes * nodes)
     truth = (target, np.arange(nodes))
 
     def unpack(weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         weights = weights.astype(np.float32)
-        return weights[:sources], weights[sources:].reshape(-1, classes)
+        return weights[:voters], weights[voters:].reshape(-1, classes)
 
     def loss_and_gradient(weights: np.ndarray) -> tuple[float, np.ndarray]:
         shared, separate = unpack(weights)
@@ -101,8 +102,8 @@ def _solve(
         )
         return loss / nodes, np.concatenate(slopes, dtype=np.float64) / nodes
 
-    start = np.zeros(sources + own.shape[1] * classes)
-    start[:sources] = _USUAL_WEIGHT
+    start = np.zeros(voters + own.shape[1] * classes)
+    start[:voters] = _USUAL_WEIGHT
     options = {"maxiter": _MOST_ITERATIONS, "ftol": 1e-5}
     best = minimize(loss_and_gradient, start, jac=True, method="L-BFGS-B", options=options)
     return unpack(best.x)

@@ -134,7 +134,8 @@ def _within_budget(scorer: Scorer, sources: np.ndarray, budget: float) -> tuple[
     if isinstance(scorer, ProductScore):
         return scorer, ""
     walk = scorer._replace(visits=UNBOUNDED)
-    if len(walk.steps) == 1 or walk_work(walk)[sources].sum() <= budget:
+    walk = walk._replace(work=walk_work(walk))
+    if len(walk.steps) == 1 or walk.work[sources].sum() <= budget:
         return walk, ""
     affordable = budget / len(sources) / (len(walk.steps) - 1)
     visits = int(np.clip(round(affordable, -3), _LEAST_STEP_VISITS, _MOST_STEP_VISITS))

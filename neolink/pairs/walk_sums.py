@@ -31,6 +31,7 @@ class Walk(NamedTuple):
     strengths: np.ndarray = np.zeros(0)  # like `adjacency.indices`, or empty for all ones
     over_union: bool = False  # Jaccard: divide by the number of neighbours of either end
     visits: int = UNBOUNDED  # A step past the first follows only this many links, heaviest first.
+    work: np.ndarray = np.zeros(0)  # `walk_work` without that limit, if it is known already
 
 
 class Scratch(NamedTuple):
@@ -54,11 +55,12 @@ class Scratch(NamedTuple):
 
 def walk_work(walk: Walk) -> np.ndarray:
     """For each source, an upper bound on the links that its walk follows."""
-    matrix, degrees = walk.adjacency.matrix(), walk.adjacency.degrees.astype(np.float64)
-    work = paths = degrees
-    for _ in walk.steps[1:]:
-        paths = np.minimum(matrix @ paths, matrix.nnz)
-        work = work + paths
+    work, degrees = walk.work, walk.adjacency.degrees.astype(np.float64)
+    if len(work) == 0:
+        matrix, paths, work = walk.adjacency.matrix(), degrees, degrees
+        for _ in walk.steps[1:]:
+            paths = np.minimum(matrix @ paths, matrix.nnz)
+            work = work + paths
     return np.minimum(work, degrees + 2.0 * walk.visits * (len(walk.steps) - 1))
 
 

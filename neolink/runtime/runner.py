@@ -12,11 +12,12 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from neolink.checks import require
+from neolink.checks import check_count, require
 from neolink.errors import import_extra
 from neolink.runtime.progress import bar
 
 R = TypeVar("R")
+_MOST_JOBS = 10_000
 
 
 def split_by_work(
@@ -72,10 +73,9 @@ class Runner:
     """
 
     def __init__(self, n_jobs: int | None = None, progress: bool = False, client: Any = None):
-        n_jobs = -1 if n_jobs is None else n_jobs
-        is_whole = isinstance(n_jobs, int | np.integer)
-        require(is_whole and n_jobs != 0, "n_jobs", "a whole number other than 0", n_jobs)
-        self.threads = int(n_jobs) if n_jobs > 0 else max(1, _available_cores() + 1 + int(n_jobs))
+        n_jobs = -1 if n_jobs is None else check_count("n_jobs", n_jobs, _MOST_JOBS, -_MOST_JOBS)
+        require(n_jobs, "n_jobs", "a whole number other than 0", n_jobs)
+        self.threads = n_jobs if n_jobs > 0 else max(1, _available_cores() + 1 + n_jobs)
         self.progress = progress
         self.client = client
         if client is not None:

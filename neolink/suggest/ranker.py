@@ -1,4 +1,11 @@
-"""From walks to ranked shortlists: retrieve candidates, screen them, and order what is left."""
+"""From walks to ranked shortlists: retrieve candidates, screen them, and order what is left.
+
+With z the scorer's output, a pair's margin is a log-softmax over its source's shortlist:
+
+    margin(u, v) = z(u, v) - ln Σ exp z(u, w)
+
+A cheap screen goes first, so that the expensive features are computed for the shortlist alone.
+"""
 
 from dataclasses import dataclass
 from typing import NamedTuple

@@ -35,7 +35,7 @@ def test_weight_and_cost(measure):
         ("ann,bob\ncy,di\n", "--header --no-bipartite", {"cy": 1, "di": 1}),
         ("ann,bob\ncy,di\n", "--no-header", {"ann": 1, "bob": 1, "cy": 1, "di": 1}),
         ("p,q,r\nx,a,b\nx,b,c\n", "--source q --target 3 --header --no-bipartite", PATH),
-        ("0,a,b\n1,b,c\n", "--source 2 --target 3", PATH),
+        ("0,a,b\n1,b,c\n", "--source-column 2 --target-column 3", PATH),
         ("user,film\na,b\nb,c\n", "--no-bipartite", PATH),
         ("user,film\n1,1\n", "--bipartite", {("source", 1): 1, ("target", 1): 1}),
         (":START_ID,:END_ID,:TYPE\na,b,X\nb,c,Y\na,c,Z\n", "--types X,Y", PATH),

@@ -62,4 +62,8 @@ def test_neo4js_exports_give_the_names_as_stored(file, content):
 def test_quotes_and_backslashes_that_belong_to_a_key_stay(file):
     path = file('source,target\n"""Heroes""","C:\\dir\\"\nAnn,"\\\\host"\n')
     assert rows(path) == [['"Heroes"', "C:\\dir\\"], ["Ann", "\\\\host"]]
-    assert rows(file('source,target\n"""A""","""B"""\n'), suspect_keys="keep") == [['"A"', '"B"']]
+
+
+def test_keeping_suspect_keys_does_not_keep_a_browser_exports_quotes(file):
+    path = file('source,target\n"""A""","""B"""\n"""B""",null\n')
+    assert rows(path, suspect_keys="keep") == [["A", "B"], ["B", "null"]]

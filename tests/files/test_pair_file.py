@@ -63,3 +63,11 @@ def test_every_context_file_counts(file, tmp_path, monkeypatch, files, names):
         file(content, name)
     context = FileSource(file(EDGES), context=files).read().context
     assert {name: ties.nnz for name, ties in context.items()} == {names[0]: 1, names[1]: 2}
+
+
+@pytest.mark.parametrize("heading", ["type", "_type", "rel:TYPE"])
+def test_a_later_snapshot_follows_the_types_though_it_lacks_one(file, heading):
+    graph = nl.read_edges(file(EDGES))
+    later = file(f"source,target,{heading}\nann,cy,KNOWS\nbob,di,BLOCKED\n", "later.csv")
+    found = read_pairs(later, graph, types=["KNOWS", "MET"])
+    assert found.to_numpy().tolist() == [["ann", "cy"]]

@@ -32,6 +32,8 @@ def test_a_graphs_results_are_kept_in_the_summary():
         ({"wieght": "x"}, "'weight'"),
         ({"directed": True}, "read already"),
         ({"model": nl.LinkPredictor()}, "fitted"),
+        ({"keep": "x"}, "keep must be"),
+        ({"n_jobs": True}, "n_jobs must be"),
         ({"sources": []}, "empty"),
         ({"k": None, "out": "-"}, "skipped"),
         ({"out": "-", "out_nodes": "-"}, "one file"),
@@ -59,8 +61,10 @@ def test_the_lists_of_a_heuristic_come_in_batches(monkeypatch):
 def test_a_result_cannot_replace_the_edge_file(tmp_path):
     CLUB.edges.to_csv(path := tmp_path / "edges.csv", index=False)
     before = path.read_text()
-    with pytest.raises(nl.NeolinkError, match="reads or writes it already"):
-        nl.run(path, out=path)
+    other = tmp_path / "other.csv"
+    for files in ({"out": path}, {"save_model": path}, {"out": other, "model": other}):
+        with pytest.raises(nl.NeolinkError, match="reads or writes it already"):
+            nl.run(path, **files)
     assert path.read_text() == before
 
 

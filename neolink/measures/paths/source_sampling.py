@@ -1,5 +1,12 @@
 """Which nodes to search from, within a work budget, and in what chunks.
 
+Past the budget, a sum over all sources is estimated from c of them, drawn in proportion to mass:
+
+    Σ mass[s] f(s)  ≈  (the component's mass / c) * the sum of f(s) over the draws
+
+One draw comes from each of c equal stretches of the layout (stratified sampling), which is unbiased
+and varies less than independent draws.
+
 Work is counted by the kernels, in steps as cheap as reading one link, and never timed: the same
 graph gets the same plan on any machine.
 """

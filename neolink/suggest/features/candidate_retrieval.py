@@ -1,4 +1,9 @@
-"""The walks from a batch of sources, and the candidates that they retrieve."""
+"""The walks from a batch of sources, and the candidates that they retrieve.
+
+A source's candidates are the union of its best targets by each walk of meta_paths.py, and the most
+popular nodes. Each walk follows a bounded number of links, so no source costs more on a larger
+graph, where scoring every pair would.
+"""
 
 from collections.abc import Callable, Iterator
 from functools import cache, partial

@@ -32,7 +32,9 @@ def item_similarities(
 ) -> sp.csr_array:
     """Row i holds the similarity of i with each of its item neighbours."""
     chunks = split_by_work(np.arange(n, dtype=np.int32), 1, _NODES_PER_CHUNK)
-    parts = list(runner.map(_rows, (back, forth, anyone, config), chunks, "Finding similar nodes"))
+    parts = list(
+        runner.map(_rows, (back, forth, anyone, config), chunks, "Finding item neighbours")
+    )
     return sp.vstack(parts, format="csr") if parts else sp.csr_array((0, 0), dtype=np.float32)
 
 

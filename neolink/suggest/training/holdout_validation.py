@@ -1,6 +1,11 @@
 """The test that ends every fit: the model against each heuristic, on links held out.
 
-It gives the quality line, chooses the fallback, and calibrates the scores.
+It gives the quality line, chooses the fallback, and calibrates the scores. With d the difference in
+NDCG@10 between two methods on each of n sources, one clearly beats the other when
+
+    mean(d) > c * std(d) / √n
+
+Pairing by source takes out most of the noise. c is 1, or 2 against popularity where hits are rare.
 """
 
 from collections.abc import Sequence

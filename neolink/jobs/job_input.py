@@ -30,23 +30,23 @@ _STAGE_OPTIONS = with_role(Role.STAGE)
 @contextmanager
 def opened_job(
     given: Any, paths: Mapping[str, FilePath | None], /, **options: Any
-) -> Iterator[tuple["GraphSource", FileSink]]:
-    """Yield a job's source and the sink for the results' `paths`, and time the block.
+) -> Iterator[tuple["JobInput", FileSink]]:
+    """Yield a job's input and the sink for the results' `paths`, and time the block.
 
     `options` are `CallOptions` or a `Definition`'s. They and the paths are checked before a server
     is asked.
     """
     call, options = CallOptions.split(options)
     given = FileSource(given) if isinstance(given, str | os.PathLike) else given
-    kind = LocalGraph if isinstance(given, FileSource | Graph) else DatabaseGraph
-    check_distinct(paths.values(), [given.path] if isinstance(given, FileSource) else [])
+    kind = LocalInput if isinstance(given, FileSource | Graph) else DatabaseInput
+    check_distinct(paths.values(), given.paths if isinstance(given, FileSource) else [])
     summary = Summary()
     files = FileSink(summary, paths, call.format, call.keep)
     with summary.timing("total"):
         yield kind(given, options, call, summary), files
 
 
-class GraphSource(ABC):
+class JobInput(ABC):
     """A job calls `prepare`, opens its sinks, and calls `read`."""
 
     call: CallOptions
@@ -101,7 +101,7 @@ class GraphSource(ABC):
         self.summary.estimated_bytes = check_memory(nodes, edges, self._work, self.call.force)
 
 
-class LocalGraph(GraphSource):
+class LocalInput(JobInput):
     def __init__(
         self,
         given: FileSource | Graph,
@@ -137,7 +137,7 @@ class LocalGraph(GraphSource):
         return graph, place
 
 
-class DatabaseGraph(GraphSource):
+class DatabaseInput(JobInput):
     db: "Neo4j"
 
     def __init__(self, db: Any, options: Mapping[str, Any], call: CallOptions, summary: Summary):
