@@ -5,6 +5,7 @@
 It minimises the log loss with L2 penalties, by L-BFGS. A voter, such as the neighbours' labels,
 weighs the same for every class. So a rare class borrows what the common ones taught, which
 scikit-learn's model cannot do.
+
 x holds 1, the other columns, and the votes for all classes, which matter where unlike nodes link.
 Those terms are each class's own, and are heavily penalised.
 """
