@@ -1,18 +1,28 @@
-"""The demo's graph, and the server that it runs on."""
+"""The demo: the whole job, some queries and a report, on a generated graph in its own server."""
 
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from neolink.jobs.nightly_run import run
+from neolink.jobs.report_job import report
+from neolink.jobs.run_summary import Summary
+from neolink.neo4j import queries
 from neolink.neo4j.local import LocalServer
 from neolink.neo4j.local.server_folder import user_folder
 from neolink.neo4j.store import Neo4j
+from neolink.neo4j.write.write_counts import WriteCounts
+from neolink.runtime.atomic_files import FilePath
 
-SELECTION: dict[str, Any] = {"label": "Person", "rel": "KNOWS", "key": "id"}
+QUESTIONS: dict[str, tuple[str, dict[str, Any]]] = {
+    "suggestions": ("People whom user 17 may know", {"key": 17, "limit": 5}),
+    "influencers": ("The most influential people", {"limit": 3}),
+    "strongest_ties": ("The strongest ties", {"limit": 3}),
+}
 _PEOPLE = 600
 _LINKS = 3600
 _CLUBS = 10
@@ -20,7 +30,24 @@ _CIRCLE = 12  # close friends within a club
 _CHANCES = {"friend of a friend": 0.45, "circle": 0.3, "club": 0.22, "anyone": 0.03}
 
 
-def friendships(seed: int = 0) -> tuple[pd.DataFrame, pd.DataFrame]:
+class Demo(NamedTuple):
+    server: LocalServer
+    loaded: WriteCounts
+    summary: Summary
+    answers: dict[str, list[dict[str, Any]]]  # to the `QUESTIONS`
+
+
+def run_demo(out: FilePath, keep: bool, progress: bool) -> Demo:
+    """`out` is the report's file. With `keep`, the server goes on running."""
+    with _own_server(keep, progress) as server, _connect(server, progress) as db:
+        loaded = db.load(*_friendships())
+        summary = run(db, write=True, progress=progress)
+        answers = {name: queries.get(name).run(db, given) for name, (_, given) in QUESTIONS.items()}
+        report(db, out, caption="name", clusters="club", title="neolink demo", progress=progress)
+    return Demo(server, loaded, summary, answers)
+
+
+def _friendships(seed: int = 0) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Edges and nodes of a network that grows in clubs, circles and through mutual friends."""
     rng = np.random.default_rng(seed)
     people = np.arange(_PEOPLE)
@@ -51,7 +78,7 @@ def friendships(seed: int = 0) -> tuple[pd.DataFrame, pd.DataFrame]:
 
 
 @contextmanager
-def own_server(keep: bool, progress: bool) -> Iterator[LocalServer]:
+def _own_server(keep: bool, progress: bool) -> Iterator[LocalServer]:
     """A running server that is not the user's. Unless it is kept, nothing of it stays."""
     with tempfile.TemporaryDirectory(prefix="neolink-demo-") as scratch:
         server = LocalServer(user_folder() / "demo" if keep else scratch, heap="512m")
@@ -64,7 +91,7 @@ def own_server(keep: bool, progress: bool) -> Iterator[LocalServer]:
                 server.stop(force=not keep)
 
 
-def connect(server: LocalServer, progress: bool) -> Neo4j:
+def _connect(server: LocalServer, progress: bool) -> Neo4j:
     """Every part of the login is given, so that no NEO4J_ variable can fill one in."""
     login: dict[str, Any] = {"user": server.user, "password": server.password, "database": "neo4j"}
-    return Neo4j(server.uri, **SELECTION, **login, progress=progress)
+    return Neo4j(server.uri, label="Person", rel="KNOWS", key="id", **login, progress=progress)
