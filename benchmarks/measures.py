@@ -193,7 +193,7 @@ def _measure_defaults(bench: Bench, dataset: str, graph: nl.Graph) -> None:
 
 def _fresh(graph: nl.Graph) -> nl.Graph:
     """As `Graph.from_edges` leaves it: with its adjacency, and nothing else derived."""
-    return graph.with_links(replace(graph.links).indexed())
+    return replace(graph, links=replace(graph.links).indexed())
 
 
 def _part(graph: nl.Graph, size: int) -> nl.Graph:

@@ -13,6 +13,7 @@ from neolink.files.edge_file import read_edges
 from neolink.files.input_file import naming
 from neolink.files.pair_file import read_pairs
 from neolink.graph import Graph
+from neolink.graph.conditions import evaluate_condition
 from neolink.graph.keys import ENDS, column
 from neolink.runtime.atomic_files import FilePath
 
@@ -123,15 +124,7 @@ def _context_names(paths: Sequence[FilePath]) -> dict[str, FilePath]:
 def _meeting(graph: Graph, option: str, condition: str | None) -> pd.Index | None:
     if condition is None:
         return None
-    try:
-        met = graph.nodes.eval(condition, local_dict={}, global_dict={}).astype("boolean")
-        met = met.fillna(False).to_numpy(bool).reshape(graph.n_nodes)
-    except Exception as error:  # pandas raises whatever the expression does.
-        names = ", ".join(map(str, graph.nodes.columns[:20]))
-        raise InputError(
-            f"{option}={condition!r} is not a condition like \"stock > 0 and city == 'Oslo'\" on "
-            f"the columns {names}: {error}"
-        ) from None
+    met = evaluate_condition(graph.nodes, option, condition).to_numpy()
     if not met.any():
         raise InputError(f"No node meets {option}={condition!r}.")
     return graph.keys.index[met]

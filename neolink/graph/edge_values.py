@@ -11,13 +11,17 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from neolink.errors import InputError
-from neolink.graph.links import Events, pair_ids
+from neolink.graph.links import Events, Links, pair_ids
 
 _WANTED = {
     "weight": "a number, 0 or more",
     "cost": "a number above 0",
     "time": "all numbers or all ISO dates like 2024-02-01",
 }
+_DISLIKES = (
+    " If those are dislikes or returns, leave them out of the links with rel_where (--rel-where),"
+    " a condition that a link must meet: the model then learns from them too."
+)
 _PER_SECOND = {"seconds": 1, "milliseconds": 1e3, "microseconds": 1e6, "nanoseconds": 1e9}
 # Where each way of writing a time puts recent dates. Epochs run from 1980 to 2050.
 _TIME_UNITS = {
@@ -32,10 +36,8 @@ def of_edges(role: str, column: pd.Series) -> np.ndarray:
 
     Dates and ISO 8601 text become seconds since 1970, UTC. Errors use the Series' name.
     """
-    values = _read(role, column)
+    values = with_gaps(role, column)
     gaps = np.isnan(values)
-    gaps[gaps] = _is_blank(column[gaps])
-    _refuse(role, column, ~np.isfinite(values) & ~gaps)
     if 2 * gaps.sum() > len(gaps):
         raise InputError(
             f"{gaps.sum():,} of {len(gaps):,} edges have a missing value as their {role} "
@@ -43,6 +45,25 @@ def of_edges(role: str, column: pd.Series) -> np.ndarray:
             f"--{role} ({role}= in Python), and any column {role!r} of your own cypher."
         )
     return values
+
+
+def with_gaps(role: str, column: pd.Series) -> np.ndarray:
+    """`of_edges`, where any number of the values may be missing."""
+    values = _read(role, column)
+    gaps = np.isnan(values)
+    gaps[gaps] = _is_blank(column[gaps])
+    _refuse(role, column, ~np.isfinite(values) & ~gaps)
+    return values
+
+
+def of_context(column: pd.Series, links: Links, type: str) -> np.ndarray | None:
+    """The times of another type's events, with NaN for gaps. They must be in the links' unit, or
+    every one of them would fall on the same side of any cut."""
+    if links.events.time is None:
+        return None
+    times = with_gaps("time", column)
+    _in_one_unit(np.r_[links.events.time, times], f"{column.name} of the links and of {type}")
+    return times
 
 
 def strengths(column: pd.Series) -> np.ndarray:
@@ -205,7 +226,8 @@ def _refuse(role: str, column: pd.Series, bad: np.ndarray) -> None:
     if bad.any():
         example = column[bad].head(1).tolist()[0]
         shown = "a missing value" if pd.isna(example) is True else repr(example)
+        negative = role == "weight" and (_numbers(column[bad]) < 0).any()
         raise InputError(
             f"The {role} {column.name!r} must be {_WANTED[role]}, but {bad.sum():,} of "
-            f"{len(column):,} values are not; for example {shown}."
+            f"{len(column):,} values are not; for example {shown}.{_DISLIKES * int(negative)}"
         )

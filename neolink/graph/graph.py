@@ -11,7 +11,9 @@ import scipy.sparse as sp
 from neolink.checks import check_frame, check_size
 from neolink.errors import InputError
 from neolink.graph import edge_values
-from neolink.graph.id_sets import distinct
+from neolink.graph.context import REJECTED, Context, nodes_among_things, numbered
+from neolink.graph.edge_types import EdgeSchema, TypedEdges, rows_by_type
+from neolink.graph.id_sets import distinct, without
 from neolink.graph.keys import (
     ENDS,
     Keys,
@@ -22,7 +24,7 @@ from neolink.graph.keys import (
     find_sides,
     pair_frame,
 )
-from neolink.graph.links import Adjacency, Events, Links, fingerprints
+from neolink.graph.links import Adjacency, Events, Links, pair_ids, split_pair_ids
 from neolink.graph.rules import Rules
 
 
@@ -39,7 +41,9 @@ class Graph:
     links: Links
     nodes: pd.DataFrame  # attributes, one row for each node number, indexed by `keys.index`
     rules: Rules
-    context: Mapping[str, sp.csr_array] = field(default_factory=dict)  # nodes x things they share
+    context: Mapping[str, Context] = field(default_factory=dict)  # by type
+    things: pd.Index = field(default_factory=lambda: pd.Index([], dtype=object))  # their keys
+    schema: EdgeSchema = field(default_factory=EdgeSchema)
     dropped: Mapping[str, int] = field(default_factory=dict)  # what reading left out, by cause
     notes: tuple[str, ...] = ()  # what reading assumed, as sentences for a summary
     # A node file's own text, for columns whose type merges values such as 1.1 and 1.10.
@@ -59,6 +63,9 @@ class Graph:
         cost: str | None = None,
         time: str | None = None,
         group: str | None = None,
+        type: str | None = None,
+        rel: Any = None,
+        rel_where: str | None = None,
     ) -> "Graph":
         """From one row for each edge.
 
@@ -66,6 +73,10 @@ class Graph:
         sources are users and targets are items, and `nodes` is indexed by (label, key) with the
         labels "source" and "target". Rows with the same `group` (a paper, an order) are hidden
         together in training and evaluation.
+
+        With a column of `type`s, the rows of the types in `rel` are links and the others are
+        context. A row that fails `rel_where`, such as "rating >= 4", is no link, its pair is never
+        suggested, and the model learns from it.
         """
         check_frame("edges", frame)
         if source == target:
@@ -74,15 +85,33 @@ class Graph:
         for end in ends.values():
             if missing := end.isna().sum():
                 raise InputError(f"{missing:,} edges have no key in the column {end.name!r}.")
-        if nodes is not None and bipartite:
-            nodes = _label_sides(nodes, ends)
+        link_rows, others, predicted = rows_by_type(frame, type, rel, rel_where)
         # Looking up text is slow, so each key is looked up once.
         coded = {end: pd.factorize(given) for end, given in ends.items()}
-        keys = _keys_of({end: unique for end, (_, unique) in coded.items()}, nodes, bipartite)
+        node_keys = {end: unique for end, (_, unique) in coded.items()}
+        if others:
+            listed = pd.Index([]) if nodes is None else nodes.index
+            typed = TypedEdges(frame, coded, link_rows, others, bipartite, listed)
+            node_keys = typed.node_keys()
+        if nodes is not None and bipartite:
+            nodes = _label_sides(nodes, node_keys)
+        keys = _keys_of(node_keys, nodes, bipartite)
         named = {"weight": weight, "cost": cost, "time": time, "group": group}
-        details = {role: column(frame, name) for role, name in named.items() if name is not None}
-        rows = [keys.find(unique, end)[codes] for end, (codes, unique) in coded.items()]
-        return cls.from_rows(keys, rows[0], rows[1], nodes=nodes, directed=directed, **details)
+        named = {role: name for role, name in named.items() if name is not None}
+        chosen = link_rows if others else slice(None)
+        details = {role: column(frame, name).iloc[chosen] for role, name in named.items()}
+        rows = [keys.find(unique, end)[codes[chosen]] for end, (codes, unique) in coded.items()]
+        graph = cls.from_rows(keys, rows[0], rows[1], nodes=nodes, directed=directed, **details)
+        columns = named | {"source": source, "target": target, "type": type}
+        graph = replace(graph, schema=EdgeSchema(predicted, columns, rel_where))
+        if not others:
+            return graph
+        times = {
+            name: edge_values.of_context(column(frame, time).iloc[its_rows], graph.links, name)
+            for name, its_rows in (others.items() if time is not None else ())
+        }
+        graph = replace(graph, notes=(*graph.notes, *typed.notes()))
+        return graph.with_typed_events(*typed.context(keys, times))
 
     @classmethod
     def from_rows(
@@ -183,18 +212,27 @@ class Graph:
         """Add ties that inform suggestions and are not predicted, such as a shared employer.
 
         Each row says that the node `source` (with `source_label`, if needed) belongs to the thing
-        `target`, which is any value. Rows of nodes that are not in the graph are ignored.
+        `target`, which is any value or another node's key, since its `time` if there is one. Rows
+        of nodes that are not in the graph are ignored.
         """
         self.keys.count_known(memberships, ["source"])
         node = self.keys.find(column(memberships, "source"), labels=memberships.get("source_label"))
-        thing = pd.factorize(column(memberships, "target"))[0]
-        known = (node >= 0) & (thing >= 0)
-        node, thing = node[known], np.unique(thing[known], return_inverse=True)[1]
-        # Things are numbered by their members, so that the order of loading leaves no trace.
-        order = np.argsort(np.argsort(fingerprints(thing, node.astype(np.int64))))
-        shape = (self.n_nodes, len(order))
-        matrix = sp.csr_array((np.ones(len(node), bool), (node, order[thing])), shape=shape)
-        return replace(self, context={**self.context, name: matrix.astype(np.float32)})
+        known = (node >= 0) & column(memberships, "target").notna().to_numpy()
+        node, rows = node[known], memberships[known]
+        labels = rows.get("target_label")
+        target = nodes_among_things(self.keys, self.links, node, rows["target"], labels)
+        thing, things = pd.factorize(rows["target"][target < 0])
+        target[target < 0] = self.n_nodes + thing
+        dates = [each for each in (self.schema.columns.get("time"), "time") if each in rows.columns]
+        time = edge_values.of_context(column(rows, dates[0]), self.links, name) if dates else None
+        return self.with_typed_events({name: Context(node, target, time)}, things)
+
+    def with_typed_events(self, context: Mapping[str, Context], things: pd.Index) -> "Graph":
+        """Add context whose ends are node numbers, or `n_nodes` plus a place in `things`."""
+        n = self.n_nodes
+        context, things = numbered(context, things, n, n + len(self.things))
+        graph = replace(self, things=self.things.append(things.astype(object)))
+        return graph.with_history(self.links, {**self.context, **context})
 
     def with_rules(
         self,
@@ -228,10 +266,10 @@ class Graph:
             gets_list, appears = gets_list & has_tenant, appears & has_tenant
             tenant = pd.factorize(tenant.astype(np.int64) << 32 | codes + 1)[0].astype(np.int32)
         if dismissed is not None:
-            banned = _with_pairs(banned, self._ruled_out(dismissed))
+            banned = banned.with_pairs(self._ruled_out(dismissed))
         if exclude is not None:
             blocks = (pairs := self._ruled_out(exclude), pairs[::-1])
-            banned, blocked = _with_pairs(banned, *blocks), _with_pairs(blocked, *blocks)
+            banned, blocked = banned.with_pairs(*blocks), blocked.with_pairs(*blocks)
         return replace(self, rules=Rules(gets_list, appears, tenant, banned, blocked, has_tenant))
 
     def _ruled_out(self, pairs: Pairs) -> tuple[np.ndarray, np.ndarray]:
@@ -241,9 +279,17 @@ class Graph:
             self.keys.count_known(frame)  # Refuses swapped columns and respelt keys.
         return source, target
 
-    def with_links(self, links: Links) -> "Graph":
-        """The same nodes with other links: how a split hides some."""
-        return replace(self, links=links)
+    def with_history(self, links: Links, context: Mapping[str, Context]) -> "Graph":
+        """The same nodes with other links and context: how a split hides some.
+
+        The ban on a rejected pair comes and goes with its event, or it would tell of the future.
+        """
+        rules, before, after = self.rules, self.context.get(REJECTED), context.get(REJECTED)
+        if before is not after:
+            kept = without(pair_ids(*rules.banned.pairs()), rejected_ids(self.context, links))
+            ids = distinct(kept, pair_ids(*rules.blocked.pairs()), rejected_ids(context, links))
+            rules = rules._replace(banned=Adjacency.from_pairs(*split_pair_ids(ids), links.n))
+        return replace(self, links=links, context=context, rules=rules)
 
     @property
     def n_nodes(self) -> int:
@@ -297,11 +343,13 @@ def source_rows(graph: Graph, sources: Any) -> np.ndarray:
     return distinct(graph.keys.rows(sources))
 
 
-def _with_pairs(held: Adjacency, *more: tuple[np.ndarray, np.ndarray]) -> Adjacency:
-    n = len(held.degrees)
-    own = np.repeat(np.arange(n), held.degrees), held.indices
-    source, target = map(np.concatenate, zip(own, *more, strict=True))
-    return Adjacency.from_pairs(source, target, n)
+def rejected_ids(context: Mapping[str, Context], links: Links) -> np.ndarray:
+    """The sorted ids of the pairs that fail `rel_where`; both ways if links have no direction."""
+    if REJECTED not in context:
+        return distinct()
+    source, target, _ = context[REJECTED]
+    back = [] if links.directed else [pair_ids(target, source)]
+    return distinct(pair_ids(source, target), *back)
 
 
 def _keys_of(ends: dict[str, pd.Index], nodes: pd.DataFrame | None, bipartite: bool) -> Keys:
@@ -320,7 +368,7 @@ def _keys_of(ends: dict[str, pd.Index], nodes: pd.DataFrame | None, bipartite: b
     return Keys({end: united([ends[end], key[label == end]], f"{end}s") for end in ENDS}, ENDS[1:])
 
 
-def _label_sides(nodes: pd.DataFrame, ends: dict[str, pd.Series]) -> pd.DataFrame:
+def _label_sides(nodes: pd.DataFrame, ends: dict[str, pd.Index]) -> pd.DataFrame:
     """Index a user-item graph's nodes by (label, key). Plain keys do where the edges tell."""
     if isinstance(nodes.index, pd.MultiIndex):
         if strangers := set(nodes.index.get_level_values(0)) - set(ENDS):

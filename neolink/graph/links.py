@@ -38,6 +38,16 @@ class Adjacency(NamedTuple):
     def neighbors(self, node: int) -> np.ndarray:
         return self.indices[self.indptr[node] : self.indptr[node + 1]]
 
+    def pairs(self) -> tuple[np.ndarray, np.ndarray]:
+        """The row and the column of each entry."""
+        return np.repeat(
+            np.arange(len(self.indptr) - 1, dtype=np.int32), self.degrees
+        ), self.indices
+
+    def with_pairs(self, *more: tuple[np.ndarray, np.ndarray]) -> "Adjacency":
+        rows, columns = map(np.concatenate, zip(self.pairs(), *more, strict=True))
+        return Adjacency.from_pairs(rows, columns, len(self.indptr) - 1)
+
     def matrix(self, values: np.ndarray | None = None) -> sp.csr_array:
         """A square matrix that holds `values`, one for each entry, or ones."""
         n = len(self.indptr) - 1

@@ -88,7 +88,10 @@ class Inputs:
         return cls(
             groups,
             encode(table, _SEPARATE_NUMBERS),
-            [Block(name, "tags", unit_rows(context[name])) for name in sorted(context)],
+            [
+                Block(name, "tags", unit_rows(context[name].memberships(graph.n_nodes)))
+                for name in sorted(context)
+            ],
             centralities,
             Propagation(graph.links),
         )

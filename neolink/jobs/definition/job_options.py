@@ -63,6 +63,11 @@ class Definition:
     cypher: str | None = _selection(TEXT, "QUERY", "your own query, returning source and target")
 
     where: str | None = _rule(CONDITION, "CYPHER", "a condition on each node n")
+    rel_where: str | None = _rule(
+        CONDITION,
+        "CONDITION",
+        "what a link must meet: 'r.rating >= 4', or for a file 'rating >= 4'",
+    )
     params: Mapping[str, Any] = _rule(kinds.PARAMETERS, "NAME=VALUE", "a parameter of your Cypher")
     source_where: str | None = _rule(
         CONDITION, "CONDITION", "who gets a list: 'n.active', or for a file 'active'"
@@ -107,6 +112,7 @@ class Definition:
     n: int | None = _stage(
         kinds.whole(MAX_BEST_PAIRS), "N", "the best n pairs of the whole graph, in place of lists"
     )
+    similar: int | None = _stage(kinds.whole(MAX_K), "N", "the length of each item's own list")
     min_score: float = _stage(kinds.NUMBER, "X", "leave out weaker suggestions", 0.0)
     score: str | None = _stage(TEXT, "NAME", "rank by one score, such as jaccard, with no model")
     estimator: Any = _stage(  # noqa: RUF009

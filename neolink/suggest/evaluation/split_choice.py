@@ -85,9 +85,13 @@ def _given(
 
 
 def _without_newcomers(graph: Graph, split: Split) -> tuple[Split, dict[str, int]]:
-    """Leave out nodes whose links are all hidden: that they exist gives those links away."""
+    """Leave out nodes whose links are all hidden: that they exist gives those links away. One that
+    has visibly viewed something, or been viewed, exists anyway."""
     visible = split.visible
     present = (visible.links.both.degrees > 0) | (graph.links.both.degrees == 0)
+    for events in visible.context.values():
+        placed = events.joins_pair(graph.links) & (~events.undated | (graph.links.time is None))
+        present[events.source[placed]] = present[events.target[placed]] = True
     rules = visible.rules
     rules = rules._replace(sources=rules.sources & present, targets=rules.targets & present)
     source, target = split.hidden_pairs()

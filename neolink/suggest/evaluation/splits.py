@@ -1,11 +1,13 @@
 """Hiding links. A split holds a whole new graph, so code that learns cannot reach the future."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from neolink.errors import InputError
 from neolink.graph import Graph
+from neolink.graph.context import Context
 from neolink.graph.links import Adjacency, Links
 
 
@@ -20,8 +22,7 @@ class Split:
     include_linked: bool
 
     def hidden_pairs(self) -> tuple[np.ndarray, np.ndarray]:
-        nodes = np.arange(self.visible.n_nodes, dtype=np.int32)
-        return np.repeat(nodes, self.hidden.degrees), self.hidden.indices
+        return self.hidden.pairs()
 
 
 def may_suggest(
@@ -49,11 +50,12 @@ def random_description(links: Links, fraction: float) -> str:
 def hide_after(
     graph: Graph, cut: float, until: float = np.inf, *, include_linked: bool = False
 ) -> Split:
-    """Show what happened up to and at `cut`, and look for what followed up to `until`."""
+    """Show what happened up to and at `cut`, and look for the links that followed up to `until`."""
     time = _event_times(graph.links)
     earlier = time <= cut
     description = f"the newest {1 - earlier.sum() / max(len(time), 1):.0%} of the edges hidden"
-    return hide_events(graph, earlier, ~earlier & (time <= until), description, include_linked)
+    hidden = ~earlier & (time <= until)
+    return hide_events(graph, earlier, hidden, description, include_linked, cut)
 
 
 def hide_given(
@@ -68,14 +70,33 @@ def hide_given(
 
 
 def hide_events(
-    graph: Graph, shown: np.ndarray, hidden: np.ndarray, description: str, include_linked: bool
+    graph: Graph,
+    shown: np.ndarray,
+    hidden: np.ndarray,
+    description: str,
+    include_linked: bool,
+    cut: float | None = None,
 ) -> Split:
-    """Split by two masks over the events. An event in neither is left out altogether."""
+    """Split by two masks over the links' events. An event in neither is left out altogether."""
     events = graph.links.events
-    visible = graph.with_links(graph.links.keep(shown))
+    visible = graph.with_history(graph.links.keep(shown), _visible_context(graph, shown, cut))
     later = events.source[hidden], events.target[hidden]
     split = hide_given(visible, *later, include_linked=include_linked)
     return replace(split, description=description)
+
+
+def _visible_context(graph: Graph, shown: np.ndarray, cut: float | None) -> Mapping[str, Context]:
+    """Nothing from after the cut shows. Where links have times, an event that cannot be placed
+    before its pair's hidden link does not show either: a click would give its purchase away."""
+    if graph.links.events.time is None or not graph.context:
+        return graph.context
+    unshown, visible = graph.links.keep(~shown), {}
+    for name, events in graph.context.items():
+        unplaced = events.undated | (cut is None)
+        later = False if events.time is None or cut is None else events.time > cut
+        unplaced[unplaced] = events.take(unplaced).on_links(unshown)
+        visible[name] = events.take(~(unplaced | later))
+    return visible
 
 
 def time_cut(graph: Graph, newest_fraction: float) -> float:

@@ -48,7 +48,9 @@ class Content:
             tokens["attribute (others)"] = unit_rows(sp.hstack(others, format="csr"))
         for name in sorted(graph.context):
             if config is None or name in config.context:
-                tokens[f"context {name}"] = _by_rarity(graph.context[name])
+                tokens[f"context {name}"] = _by_rarity(
+                    graph.context[name].memberships(graph.n_nodes)
+                )
         parts = [*tokens.values(), *embeddings.values()]
         profile = _profile(parts, graph.n_nodes) if parts else None
         return cls(tuple(block.name for block in blocks), tokens, numbers, embeddings, profile)
