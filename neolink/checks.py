@@ -1,7 +1,7 @@
 """Checks of the user's arguments, and the sizes that neolink refuses. They come before any work."""
 
 import math
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from numbers import Integral, Real
 from typing import TYPE_CHECKING, Any
 
@@ -46,6 +46,13 @@ def check_count(name: str, value: Any, most: int, least: int = 1) -> int:
     wanted = f"a whole number from {least:,} to {most:,}"
     require(is_whole and least <= int(value) <= most, name, wanted, value)
     return int(value)
+
+
+def check_limits(name: str, value: Any) -> dict[str, int]:
+    """A table of names, each with a number of entries of a list."""
+    has_names = isinstance(value, Mapping) and all(isinstance(each, str) for each in value)
+    require(has_names, name, 'a table of names and numbers, such as {"category": 3}', value)
+    return {each: check_count(f"{name} of {each!r}", value[each], MAX_K) for each in sorted(value)}
 
 
 def check_seed(value: object) -> int:

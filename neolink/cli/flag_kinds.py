@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from neolink.jobs.definition.job_options import OPTIONS
+from neolink.jobs.definition.option_kinds import LIMITS
 
 
 @dataclass(frozen=True)
@@ -63,7 +64,9 @@ def of_option(name: str, help: str | None = None) -> Flag:
     if kind.typed is bool:
         return either(spelling, help)
     if kind.typed is dict:
-        return flag(spelling, help, action="extend", type=_parameters)
+        return flag(
+            spelling, help, action="extend", type=_limits if kind is LIMITS else _parameters
+        )
     return names(spelling, help) if kind.several else flag(spelling, help, type=kind.typed)
 
 
@@ -85,9 +88,18 @@ def _parameters(text: str) -> list[tuple[str, Any]]:
     raise argparse.ArgumentTypeError("give NAME=VALUE, or a JSON object")
 
 
+def _limits(text: str) -> list[tuple[str, int]]:
+    """NAME=N, or several with commas."""
+    parts = [each.rpartition("=") for each in _split(text)]
+    if not all(name.strip() and most.strip().isdecimal() for name, _, most in parts):
+        raise argparse.ArgumentTypeError("give NAME=N, such as category=3")
+    return [(name.strip(), int(most)) for name, _, most in parts]
+
+
 def given(args: argparse.Namespace, *flags: Flag) -> dict[str, Any]:
     """The flags that the user gave, by keyword. The rest keep Python's defaults."""
     values = {each.name: getattr(args, each.name, None) for each in flags}
-    if pairs := values.get("params"):
-        values["params"] = dict(pairs)
+    for name, pairs in values.items():
+        if pairs and name in OPTIONS and OPTIONS[name].kind.typed is dict:
+            values[name] = dict(pairs)
     return {name: value for name, value in values.items() if value is not None}

@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 import scipy.sparse as sp
 
-from neolink.checks import check_frame, check_size
-from neolink.errors import InputError
+from neolink.checks import check_frame, check_limits, check_size
+from neolink.errors import InputError, unknown_name
 from neolink.graph import edge_values
 from neolink.graph.context import REJECTED, Context, nodes_among_things, numbered
 from neolink.graph.edge_types import EdgeSchema, TypedEdges, rows_by_type
@@ -25,6 +25,7 @@ from neolink.graph.keys import (
     pair_frame,
 )
 from neolink.graph.links import Adjacency, Events, Links, pair_ids, split_pair_ids
+from neolink.graph.quotas import Quotas, column_values, context_values
 from neolink.graph.rules import Rules
 
 
@@ -48,6 +49,7 @@ class Graph:
     notes: tuple[str, ...] = ()  # what reading assumed, as sentences for a summary
     # A node file's own text, for columns whose type merges values such as 1.1 and 1.10.
     node_text: Mapping[str, pd.Series] = field(default_factory=dict)
+    quotas: Quotas | None = None  # the rule `max_per`, which is on lists and not on pairs
 
     @classmethod
     def from_edges(
@@ -242,6 +244,7 @@ class Graph:
         exclude: Pairs | None = None,
         dismissed: Pairs | None = None,
         within: str | pd.Series | None = None,
+        max_per: Mapping[str, int] | None = None,
     ) -> "Graph":
         """Narrow who may be suggested to whom. Rules add to those that the graph has.
 
@@ -249,6 +252,9 @@ class Graph:
         suggested in either direction; one in `dismissed`, not from its source to its target.
         `within` is a column of `nodes`, or a Series by key, whose value both ends must share: a
         node without one takes no part. Keys that are not in the graph are ignored.
+
+        With `max_per={"category": 3}`, at most three entries of a list share a value of that column
+        of `nodes`, or are tied to the same thing by that type of context.
         """
         gets_list, appears, tenant, banned, blocked, has_tenant = self.rules
         numbers = np.arange(self.n_nodes)
@@ -270,7 +276,20 @@ class Graph:
         if exclude is not None:
             blocks = (pairs := self._ruled_out(exclude), pairs[::-1])
             banned, blocked = banned.with_pairs(*blocks), blocked.with_pairs(*blocks)
-        return replace(self, rules=Rules(gets_list, appears, tenant, banned, blocked, has_tenant))
+        quotas = self.quotas
+        for name, most in check_limits("max_per", {} if max_per is None else max_per).items():
+            quotas = (quotas or Quotas.none(self.n_nodes)).adding(self._values_of(name), most)
+        rules = Rules(gets_list, appears, tenant, banned, blocked, has_tenant)
+        return replace(self, rules=rules, quotas=quotas)
+
+    def _values_of(self, name: str) -> sp.csr_array:
+        if name in self.nodes.columns:
+            cells = self.node_text[name] if name in self.node_text else column(self.nodes, name)
+            return column_values(cells.reindex(self.nodes.index))
+        if name not in self.context:
+            known = [*self.nodes.columns, *self.context]
+            raise unknown_name("node column or context type for max_per", name, known)
+        return context_values(self.context[name], self.n_nodes)
 
     def _ruled_out(self, pairs: Pairs) -> tuple[np.ndarray, np.ndarray]:
         frame = pair_frame(pairs)

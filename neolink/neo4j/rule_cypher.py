@@ -3,6 +3,7 @@
 A new rule goes into this file, and into no other of `neo4j/`. One that bans pairs by a type of
 relationship only needs its option in BLOCKS or DISMISSALS. Any other needs its test in one of the
 functions that return a list of tests, which must all hold, and its counterpart in `read_rules`.
+`max_per` needs no test: it is on a whole list, and a query only takes entries out of one.
 """
 
 from collections.abc import Iterable
@@ -66,10 +67,15 @@ def may_suggest(job: Definition, viewer: str, target: str) -> list[str]:
 def read_rules(job: Definition, graph: "Graph", read: "RuleReader") -> "Graph":
     """The graph under the same rules."""
     blocks = ban_types(job, BLOCKS)
-    return replace(graph, notes=(*graph.notes, *read.notes_on_unused(blocks))).with_rules(
+    notes = (*graph.notes, *read.notes_on_unused(blocks))
+    # What `max_per` names is no attribute to learn from, so it stands in for those only here.
+    limited = read.columns([name for name in job.max_per if name not in graph.context])
+    ruled = replace(graph, nodes=limited).with_rules(
         sources=read.keys_meeting("source_where", job.label),
         targets=read.keys_meeting("target_where", job.target_label or job.label),
         exclude=read.pairs(blocks),
         dismissed=read.pairs(ban_types(job, DISMISSALS)),
         within=read.values("within"),
+        max_per=job.max_per,
     )
+    return replace(ruled, nodes=graph.nodes, notes=notes)

@@ -1,7 +1,6 @@
 """`top_pairs`: each node's best targets by one classic score, or the whole graph's best pairs."""
 
 from collections.abc import Iterator
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,7 +10,8 @@ from neolink.checks import MAX_BEST_PAIRS, MAX_K, check_count
 from neolink.graph import Graph, links_of, source_rows
 from neolink.pairs.best_pairs import ScoredPairs, best_pairs, in_batches, join, ranks
 from neolink.pairs.katz import check_finite
-from neolink.pairs.ranking_heuristics import plan_ranking, stream_targets
+from neolink.pairs.quota_lists import ranked_lists
+from neolink.pairs.ranking_heuristics import plan_ranking
 from neolink.runtime.runner import Runner
 
 
@@ -77,14 +77,13 @@ class _Ranking:
         exact: bool | None = None,
         **running: Any,
     ):
-        links, runner = links_of(graph), Runner(**running)
+        links_of(graph)
+        runner = Runner(**running)
         self.keys, rules = graph.keys, graph.rules
         self.sources = source_rows(graph, sources)
         allowed = self.sources[rules.sources[self.sources]]
         scorer, self.attrs = plan_ranking(graph, score, allowed, beta, max_length, exact)
-        self.lists = partial(
-            stream_targets, links, rules, scorer, runner=runner, include_linked=include_linked
-        )
+        self.lists = ranked_lists(graph, scorer, runner, include_linked)
 
     def table(self, lists: ScoredPairs, rank: np.ndarray | None = None) -> pd.DataFrame:
         source, target, value = lists

@@ -1,7 +1,7 @@
 """`LinkPredictor`: the link model in the user's terms, keys in and tables out."""
 
 import secrets
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import KW_ONLY, dataclass, field, fields
 from typing import Any, Self
 from weakref import WeakKeyDictionary
@@ -73,19 +73,22 @@ class LinkPredictor:
         min_score: float = 0,
         *,
         include_linked: bool | None = None,
+        max_per: Mapping[str, int] | None = None,
     ) -> pd.DataFrame:
         """Each source's best `k` targets or, with `n`, the best `n` pairs of all.
 
         The columns are `source`, `target`, `score` (a probability), `rank` and the reasons:
         `basis`, `common_neighbors`, `jaccard`, `adamic_adar` and `paths` (of three links).
+        `max_per` adds that rule of `Graph.with_rules` for this call.
         """
         if n is None:
             batches = self.suggest_batches(
-                graph, k, sources, min_score, include_linked=include_linked
+                graph, k, sources, min_score, include_linked=include_linked, max_per=max_per
             )
             return pd.concat([table for _, table in batches], ignore_index=True)
         n, runner = check_count("n", n, MAX_BEST_PAIRS), self._runner()
         recommender, rows = self._recommender(graph, include_linked), source_rows(graph, sources)
+        recommender = recommender.limited(graph, max_per)
         check_probability("min_score", min_score)
 
         def lists(rows: np.ndarray, k: int) -> Iterator[ScoredPairs]:
@@ -102,11 +105,13 @@ class LinkPredictor:
         min_score: float = 0,
         *,
         include_linked: bool | None = None,
+        max_per: Mapping[str, int] | None = None,
     ) -> Iterator[tuple[pd.Index, pd.DataFrame]]:
         """`suggest`, a part at a time: the sources asked about, as in a node table, and their
         lists. There is at least one part."""
         k, runner = check_count("k", k, MAX_K), self._runner()
         recommender, rows = self._recommender(graph, include_linked), source_rows(graph, sources)
+        recommender = recommender.limited(graph, max_per)
         check_probability("min_score", min_score)
 
         def parts() -> Iterator[tuple[pd.Index, pd.DataFrame]]:

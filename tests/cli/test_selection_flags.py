@@ -48,6 +48,22 @@ def test_suggestions_get_the_type_that_is_named(cli, cypher):
     assert suggested(cypher) == []
 
 
+def test_max_per_reads_a_property_or_a_type_and_is_remembered(cli, cypher):
+    add(cypher, [("hub", key) for key in "abcdef"])
+    add(cypher, [("b", "red"), ("d", "red")], "IN_TEAM", target="Team")
+    cypher("MATCH (n:Person) SET n.city = {b: 'Oslo', c: ['Oslo', 'Rome'], e: 1, f: true}[n.id]")
+
+    def list_of_a(flags):
+        table = cli(f"suggest {flags} --score jaccard --sources a -o -").table
+        return "".join(table["target"])
+
+    assert list_of_a(f"{PEOPLE} --max-per IN_TEAM=1") == "bcef"
+    cli(f"suggest {PEOPLE} --score jaccard --max-per city=1 --write")
+    assert [target for source, target, _ in suggested(cypher) if source == "a"] == list("bdef")
+    assert list_of_a("--job Person-KNOWS --max-per IN_TEAM=1") == "bef"
+    assert "'city'" in cli(f"suggest {PEOPLE} --score jaccard --max-per cty=1", 2).err
+
+
 def test_node_key_names_the_node_tables_column(cli, cypher):
     Path("pairs.csv").write_text("source,target\n1,2\n")
     Path("people.csv").write_text("boss,number,name\n2,1,Ann\n1,2,Bo\n")

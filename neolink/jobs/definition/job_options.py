@@ -32,8 +32,8 @@ STAGES = ("measures", "scores", "k")
 def _declaring(role: Role) -> Any:
     def option(kind: Kind, placeholder: str, help: str, default: Any = None) -> Any:
         metadata = {"option": Option(kind, role, placeholder, help)}
-        if kind is kinds.PARAMETERS:
-            return field(default_factory=dict, repr=False, metadata=metadata)
+        if kind.typed is dict:  # Parameters may be secret.
+            return field(default_factory=dict, repr=kind is not kinds.PARAMETERS, metadata=metadata)
         return field(default=() if kind.several and default is None else default, metadata=metadata)
 
     return option
@@ -77,6 +77,9 @@ class Definition:
     )
     exclude: Sequence[str] = _rule(NAMES, "TYPES", "types, or files of pairs, that block a pair")
     within: str | None = _rule(NAME, "NAME", "what both ends must share, such as a tenant")
+    max_per: Mapping[str, int] = _rule(
+        kinds.LIMITS, "NAME=N", "the most entries of a list that share a value: category=3"
+    )
     dismissed_type: str = _rule(NAME, "TYPE", "default: DISMISSED", "DISMISSED")
 
     directed: bool = _setting(
@@ -209,7 +212,10 @@ class Definition:
 
 
 OPTIONS: dict[str, Option] = {each.name: each.metadata["option"] for each in fields(Definition)}
-DEFAULTS: dict[str, Any] = {each.name: each.default for each in fields(Definition)} | {"params": {}}
+DEFAULTS: dict[str, Any] = {
+    each.name: {} if OPTIONS[each.name].kind.typed is dict else each.default
+    for each in fields(Definition)
+}
 
 
 def with_role(*roles: Role) -> list[str]:

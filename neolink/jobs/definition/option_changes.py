@@ -17,7 +17,7 @@ from neolink.jobs.definition.option_kinds import Role
 
 _NARROWING = ("source_where", "target_where")
 _BAN_LISTS = [name for name in with_role(Role.RULE) if OPTIONS[name].kind.several]
-_ADDING_UP = (*_BAN_LISTS, "params", *_NARROWING)
+_ADDING_UP = (*_BAN_LISTS, "params", "max_per", *_NARROWING)
 # Giving the first sets these aside: a threshold, for one, belongs to its way of ranking.
 _SETS_ASIDE = {
     **dict.fromkeys(RANKINGS, (*RANKINGS, "min_score")),
@@ -37,6 +37,8 @@ def conflicts(job: Definition, given: Mapping[str, Any], settled: bool = True) -
             found += [
                 change(f"params.{p}", held[p], value[p]) for p in shared if held[p] != value[p]
             ]
+        elif name == "max_per":
+            found += _looser(held, {**held, **value})
         elif value == held or _is_free(job, name, settled):
             continue
         elif name in ("weight", "cost") and (other := job.options(_SETS_ASIDE[name])):
@@ -77,7 +79,7 @@ def added(held: Mapping[str, Any], given: Mapping[str, Any]) -> dict[str, Any]:
     for name in held.keys() & given.keys() & set(_ADDING_UP):
         if name in _BAN_LISTS:
             options[name] = tuple(sorted({*held[name], *given[name]}))
-        elif name == "params":
+        elif name in ("params", "max_per"):
             options[name] = {**held[name], **given[name]}
         elif held[name] != given[name]:
             options[name] = _both(held[name], given[name])
@@ -103,6 +105,8 @@ def lost_rules(old: Definition, new: Definition) -> list[str]:
             used = cypher.replace("`", "")
             changed = [p for p in before if f"${p}" in used and after.get(p) != before[p]]
             lost += [change(f"params.{p}", before[p], after.get(p)) for p in changed]
+        elif name == "max_per":
+            lost += _looser(before, after)
         elif before and (set(before) - set(after) if name in _BAN_LISTS else before != after):
             lost.append(change(name, before, after))
     return lost
@@ -132,6 +136,12 @@ def change(name: str, before: Any, after: Any) -> str:
     if after is None or after == ():
         return f"{name} = {show(before)} would be dropped"
     return f"{name} = {show(before)} would become {show(after)}"
+
+
+def _looser(before: Mapping[str, int], after: Mapping[str, int]) -> list[str]:
+    """Each limit of `max_per` that is dropped or raised, as a phrase."""
+    looser = [name for name, most in before.items() if name not in after or after[name] > most]
+    return [change(f"max_per.{name}", before[name], after.get(name)) for name in looser]
 
 
 def _both(one: str, other: str) -> str:

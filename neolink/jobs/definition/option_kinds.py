@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from enum import Enum
 from typing import Any
 
-from neolink.checks import check_count, check_number, check_seed, listed, require
+from neolink.checks import check_count, check_limits, check_number, check_seed, listed, require
 from neolink.errors import InputError
 
 
@@ -84,6 +84,10 @@ def _parameters(option: str, value: Any) -> dict[str, Any]:
     return dict(value)
 
 
+def _limits(option: str, value: Any) -> dict[str, int]:
+    return {check_name(name, option): most for name, most in check_limits(option, value).items()}
+
+
 def _estimator(option: str, value: Any) -> Any:
     is_estimator = isinstance(value, str) or hasattr(value, "fit")
     require(is_estimator, option, "a name or a scikit-learn classifier", value)
@@ -100,4 +104,5 @@ SWITCH = Kind(_switch, bool)
 NUMBER = Kind(check_number, float)
 SEED = Kind(lambda option, value: check_seed(value), int)
 PARAMETERS = Kind(_parameters, dict)
+LIMITS = Kind(_limits, dict)
 ESTIMATOR = Kind(_estimator)

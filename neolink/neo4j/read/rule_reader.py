@@ -1,4 +1,4 @@
-"""What rules are made of, by key: nodes that meet a condition, related pairs, and a property."""
+"""What rules are made of, by key: nodes that meet a condition, related pairs, and properties."""
 
 from collections.abc import Sequence
 
@@ -10,7 +10,7 @@ from neolink.neo4j.read.bulk_scan import Scanner
 from neolink.neo4j.read.link_reader import neighbors
 from neolink.neo4j.read.node_reader import Nodes, selected_ids
 from neolink.neo4j.read.selection_checks import names_in_use, no_nodes
-from neolink.neo4j.value_conversion import identifiers
+from neolink.neo4j.value_conversion import identifiers, objects
 
 
 class RuleReader:
@@ -42,12 +42,31 @@ class RuleReader:
         """The property that the option names. Two values are equal when they are in Cypher."""
         if not (name := getattr(self._job, option)):
             return None
-        values = self._nodes.properties(self._scanner, [name], as_stored=True)[name]
+        values = self._cells(name)
         if any(isinstance(value, list) for value in values):
             raise InputError(f"{option}={name!r} must hold one value, not a list.")
+        return pd.Series(values, self._nodes.keys.index, object)
+
+    def columns(self, names: Sequence[str]) -> pd.DataFrame:
+        """For each node and name: its neighbours by that type, or else that property."""
+        cells = {
+            name: self._neighbors(name) if name in self._in_use else self._cells(name)
+            for name in names
+        }
+        return pd.DataFrame(cells, self._nodes.keys.index, dtype=object)
+
+    def _neighbors(self, type: str) -> np.ndarray:
+        node, ends = neighbors(self._scanner, self._nodes, np.sort(self._nodes.ids), [type], "-")
+        stops = np.cumsum(np.bincount(node, minlength=len(self._nodes)))
+        return objects(np.split(ends[np.argsort(node)], stops[:-1]))
+
+    def _cells(self, name: str) -> np.ndarray:
+        values = self._nodes.properties(self._scanner, [name], as_stored=True)[name]
         if pd.isna(values).all():
             self._nodes.check_property(self._scanner, name)
-        return identifiers(values).set_axis(self._nodes.keys.index)
+        single = np.array([not isinstance(value, list) for value in values], bool)
+        values[single] = identifiers(values[single]).to_numpy()
+        return values
 
     def notes_on_unused(self, types: Sequence[str]) -> list[str]:
         note = (

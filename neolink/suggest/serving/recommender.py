@@ -1,12 +1,14 @@
 """A fitted model joined to one graph: lists, and the scores and features of given pairs."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
+from copy import copy
 from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from neolink.checks import check_limits
 from neolink.graph import Graph
 from neolink.graph.id_sets import distinct
 from neolink.graph.links import Adjacency, pair_ids
@@ -32,8 +34,21 @@ class Recommender:
 
     def __init__(self, graph: Graph, prepared: PreparedGraph, ranker: Ranker):
         self.links, self.rules, self.prepared = graph.links, graph.rules, prepared
-        self.builder = ListBuilder(graph.links, graph.rules, prepared, ranker)
+        self.builder = ListBuilder(graph.links, graph.rules, prepared, ranker).under(graph.quotas)
         self.view = ViewerGraph(graph, prepared)
+        self._limited: tuple[dict[str, int], ListBuilder] = {}, self.builder
+
+    def limited(self, graph: Graph, max_per: Mapping[str, int] | None) -> "Recommender":
+        """With these quotas beside the graph's. The last are kept, so that one list is quick."""
+        if max_per is None:
+            return self
+        limits, (known, builder) = check_limits("max_per", max_per), self._limited
+        if limits != known:
+            builder = self.builder.under(graph.with_rules(max_per=limits).quotas)
+            self._limited = limits, builder
+        limited = copy(self)
+        limited.builder = builder
+        return limited
 
     def lists(self, sources: np.ndarray, k: int, runner: Runner) -> Iterator[ScoredPairs]:
         """`ListBuilder.lists`, a chunk at a time, for the sources that the rules allow."""

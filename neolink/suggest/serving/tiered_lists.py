@@ -8,10 +8,12 @@ A source's candidates come in tiers, which are found without the rules:
    compressed into one band for each pool, just below the tier before.
 4. Everyone else, by popularity.
 
-A list takes the allowed pairs of one tier after another, until it is full.
+A list takes the allowed pairs of one tier after another, until it is full. Under `max_per` it skips
+those that do not fit, and the later tiers hold only targets that still do.
 """
 
 from collections.abc import Iterator
+from copy import copy
 from functools import cached_property
 from typing import TypeAlias
 
@@ -19,11 +21,18 @@ import numpy as np
 
 from neolink.graph.id_sets import among, distinct, without
 from neolink.graph.links import Links, pair_ids
+from neolink.graph.quotas import Quotas
 from neolink.graph.rules import Rules
 from neolink.pairs import ranking_heuristics
 from neolink.pairs.best_pairs import ScoredPairs, join, ranks
-from neolink.pairs.popularity import most_popular_allowed, targets_by_popularity
-from neolink.suggest.features.candidate_retrieval import BatchPairs, Walks, walk_batches
+from neolink.pairs.popularity import ProductScore, most_popular_allowed, targets_by_popularity
+from neolink.pairs.quota_lists import Queue, deepened_lists, product_lists, within_quotas
+from neolink.suggest.features.candidate_retrieval import (
+    BatchPairs,
+    Walks,
+    source_chunks,
+    walk_batches,
+)
 from neolink.suggest.features.pair_features import all_features
 from neolink.suggest.features.prepared_graph import PreparedGraph
 from neolink.suggest.ranker import Candidates, Ranker, best_first
@@ -57,6 +66,17 @@ class ListBuilder:
         unruled = prepared.most_popular.indices
         self.popularity_rank = np.zeros(links.n, np.int32)
         self.popularity_rank[unruled] = ranks(prepared.rules.tenant[unruled])
+        self.queue: Queue | None = None  # of `most_popular`, if there are quotas
+        self.fallback_queue: Queue | None = None  # of a fallback that is a product
+
+    def under(self, quotas: Quotas | None) -> "ListBuilder":
+        if quotas is None:
+            return self
+        builder, shared = copy(self), (quotas, self.rules, self.prepared.linked)
+        builder.queue = Queue.of(*shared, 1.0 + self.prepared.popularity)
+        if self.fallback and isinstance(self.fallback.scorer, ProductScore):
+            builder.fallback_queue = Queue.of(*shared, self.fallback.scorer.end)
+        return builder
 
     def lists(self, k: int, sources: np.ndarray) -> ScoredPairs:
         """Source, target, probability, basis and paths of each source's best `k`, best first."""
@@ -94,6 +114,7 @@ class _Tiers:
         self.levels = self.calibration.levels(self.ranked.list_features)
         self.pairs = self.ranked.candidates.pairs  # of the shortlists
         self.seen = self.pairs.ids
+        self.taken = join([])[:2]  # under quotas, the sources and targets in the lists so far
         # The margin that makes one unit of log-odds, below a list's head.
         self.unit = 1 / (self.calibration.slope * self.calibration.stretch)
         self.band = _BAND * self.unit
@@ -102,14 +123,23 @@ class _Tiers:
         """Tier by tier: its pairs, the places of those that lists of `k` take, and their scores."""
         room = np.full(len(self.walks.sources), k)
         found, later = self.ranked.candidates, self._later(k, room)
+        queue = self.builder.queue
         allowed = self.builder.rules.allow(self.pairs.source, self.pairs.target)
         order = self.ranked.order[allowed[self.ranked.order]]
-        only_heads = k <= HEAD and allowed.all()  # Those are never lifted.
+        only_heads = k <= HEAD and allowed.all() and not queue  # Those are never lifted.
         margins = self.ranked.margins if only_heads else self.margins
         while True:
-            rows = found.pairs.row
+            rows, source, target, _ = found.pairs
+            if queue:
+                order = order[
+                    within_quotas(queue.quotas, (source[order], target[order]), k, self.taken)
+                ]
             best = order[ranks(rows[order]) <= room[rows[order]]]
             room -= np.bincount(rows[best], minlength=len(room))
+            if queue:
+                self.taken = join([self.taken, (source[best], target[best])])
+                short = np.flatnonzero(room)
+                room[short] *= queue.can_grow(self.walks.sources[short], self.taken)
             yield found, best, self.probabilities(rows[best], margins[best])
             if not room.any() or (tier := next(later, None)) is None:
                 return
@@ -148,7 +178,7 @@ class _Tiers:
         if fallback := self.builder.ruled_fallback:
             yield self._fallback(fallback, k, np.flatnonzero(room), top, lowest)
         for number, multiple in enumerate(_POOLS):
-            yield self._pool(multiple, np.flatnonzero(room), top - self.band * number)
+            yield self._pool(multiple, k, np.flatnonzero(room), top - self.band * number)
         yield self._popular(k, np.flatnonzero(room), top - self.band * len(_POOLS))
 
     # Each of these gives margins below `top`, which has a value for each source.
@@ -161,8 +191,7 @@ class _Tiers:
         bottom: np.ndarray,
         top: np.ndarray,
     ) -> _Tier:
-        scratch = self.walks.fallback_scratch()
-        source, target, value = fallback.lists(k, self.walks.sources[rows], scratch)
+        source, target, value = self._fallback_lists(fallback, self.walks.sources[rows], k)
         ids = pair_ids(np.searchsorted(self.walks.sources, source), target)
         order = np.argsort(ids)
         found = self._new(ids[order])
@@ -170,9 +199,28 @@ class _Tiers:
         margins = np.clip(np.log(values) - self.ranked.normaliser[row], bottom[row], top[row])
         return found, margins, best_first(found.pairs, values)  # Margins tie where values do not.
 
-    def _pool(self, multiple: int, rows: np.ndarray, top: np.ndarray) -> _Tier:
+    def _fallback_lists(
+        self, fallback: ranking_heuristics.TargetFinder, sources: np.ndarray, k: int
+    ) -> ScoredPairs:
+        builder, scratch = self.builder, self.walks.fallback_scratch()
+        if builder.queue is None:
+            return fallback.lists(k, sources, scratch)
+        if builder.fallback_queue and isinstance(fallback.scorer, ProductScore):
+            return join(product_lists(builder.fallback_queue, fallback.scorer, sources, k))
+
+        def lists(sources: np.ndarray, k: int) -> Iterator[ScoredPairs]:
+            return (fallback.lists(k, part, scratch) for part in source_chunks(sources, k))
+
+        return join(deepened_lists(builder.queue, lists, sources, k))
+
+    def _pool(self, multiple: int, k: int, rows: np.ndarray, top: np.ndarray) -> _Tier:
         pool = self.walks.candidates(multiple * self.walks.config.shortlist_size, rows)
-        found = self._new(pool.ids[self.builder.rules.allow(pool.source, pool.target)])
+        allowed = self.builder.rules.allow(pool.source, pool.target)
+        if queue := self.builder.queue:
+            allowed &= within_quotas(
+                queue.quotas, (pool.source, pool.target), k, self.taken, each=True
+            )
+        found = self._new(pool.ids[allowed])
         row = found.pairs.row
         # The scorer has seen only shortlists and the screen whole pools: their mean beats either.
         scorer = self.ranker.margins(found.features) - self.ranked.normaliser[row]
@@ -182,10 +230,15 @@ class _Tiers:
 
     def _popular(self, k: int, rows: np.ndarray, top: np.ndarray) -> _Tier:
         builder, sources, linked = self.builder, self.walks.sources, self.walks.prepared.linked
-        lengths, target = most_popular_allowed(
-            builder.most_popular, builder.rules, linked, sources[rows], k
-        )
-        found = self._new(np.sort(pair_ids(np.repeat(rows, lengths), target)))
+        if builder.queue:
+            source, target = builder.queue.following(sources[rows], self.taken, k)
+            rows = np.searchsorted(sources, source)
+        else:
+            lengths, target = most_popular_allowed(
+                builder.most_popular, builder.rules, linked, sources[rows], k
+            )
+            rows = np.repeat(rows, lengths)
+        found = self._new(np.sort(pair_ids(rows, target)))
         rank = builder.popularity_rank[found.pairs.target]
         fall = np.log1p(rank / (_POOLS[-1] * self.walks.config.shortlist_size)) * self.unit
         margins = top[found.pairs.row] - fall

@@ -35,7 +35,7 @@ def test_a_file_holds_several_jobs(read, tmp_path):
 
 @pytest.mark.parametrize("key", sorted(OPTIONS.keys() - {"job", "label", "rel"}))
 def test_a_wrong_type_names_its_key(read, key):
-    for value in ("[[1]]", "2024-02-01", "{ a = 1 }" if key != "params" else "3"):
+    for value in ("[[1]]", "2024-02-01", "3" if key in ("params", "max_per") else "{ a = 1 }"):
         with pytest.raises(InputError, match=rf"job 'home': {key} "):
             read(f"{HOME}{key} = {value}\n")
 
