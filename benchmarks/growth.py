@@ -19,7 +19,7 @@ from benchmarks.harness import Bench
 from benchmarks.servers import database, run_command
 from neolink.measures import MEASURES
 from neolink.pairs import SCORES
-from neolink.pairs.ranking_heuristics import RANKINGS
+from neolink.pairs.ranking_heuristics import CLASSIC
 
 NODES = 20_000
 QUICK_NODES = 2_000
@@ -64,7 +64,10 @@ def _in_python(bench: Bench, n: int) -> Timings:
         **{name: partial(nl.centralities, measures=name, **threads) for name in MEASURES},
         **{f"{name} of edges": partial(nl.pair_scores, scores=name, **threads) for name in SCORES},
         "all scores of pairs": partial(nl.pair_scores, pairs=pairs, scores=SCORES, **threads),
-        **{f"top {name}": partial(nl.top_pairs, score=name, **threads) for name in RANKINGS},
+        **{
+            f"top {name}": partial(nl.top_pairs, score=name, **threads)
+            for name in (*CLASSIC, "preferential_attachment")
+        },
         "best n pairs": partial(nl.top_pairs, score="adamic_adar", n=n, **threads),
         "fit": model.fit,
         "suggest": model.suggest,

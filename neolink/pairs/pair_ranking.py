@@ -1,4 +1,4 @@
-"""`top_pairs`: each node's best targets by one classic score, or the whole graph's best pairs."""
+"""`top_pairs`: each node's best targets by one heuristic, or the whole graph's best pairs."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -11,7 +11,7 @@ from neolink.graph import Graph, links_of, source_rows
 from neolink.pairs.best_pairs import ScoredPairs, best_pairs, in_batches, join, ranks
 from neolink.pairs.katz import check_finite
 from neolink.pairs.quota_lists import ranked_lists
-from neolink.pairs.ranking_heuristics import plan_ranking
+from neolink.pairs.ranking_heuristics import Heuristics, plan_ranking
 from neolink.runtime.runner import Runner
 
 
@@ -38,6 +38,11 @@ def top_pairs(
 
     `score` is one of `pair_scores` apart from distance, or rooted_pagerank, rp3beta or popularity.
     A user and an item share no neighbours, so rank those by rp3beta, rooted_pagerank or katz.
+    Where the graph has what they need, there are also:
+
+    - with directions: onward, same_taste, reciprocal
+    - with times: trending, recent_two_hops, recent_three_hops, peers_lately, recent_reciprocal
+    - with context such as views: carted_then_viewed; with `include_linked`: bought_most
 
     >>> graph = Graph.from_edges(pd.DataFrame({"source": ["a", "b"], "target": ["b", "c"]}))
     >>> top_pairs(graph, "jaccard", n=5)
@@ -77,12 +82,14 @@ class _Ranking:
         exact: bool | None = None,
         **running: Any,
     ):
-        links_of(graph)
-        runner = Runner(**running)
+        links, runner = links_of(graph), Runner(**running)
         self.keys, rules = graph.keys, graph.rules
         self.sources = source_rows(graph, sources)
         allowed = self.sources[rules.sources[self.sources]]
-        scorer, self.attrs = plan_ranking(graph, score, allowed, beta, max_length, exact)
+        heuristics, precision = Heuristics(links, graph.context), (beta, max_length, exact)
+        scorer, self.attrs = plan_ranking(
+            heuristics, score, allowed, *precision, include_linked=include_linked
+        )
         self.lists = ranked_lists(graph, scorer, runner, include_linked)
 
     def table(self, lists: ScoredPairs, rank: np.ndarray | None = None) -> pd.DataFrame:

@@ -5,6 +5,9 @@
 The term for length l has l factors A, the links' strengths, and T is the diagonal matrix of
 `through`. Common neighbours, Adamic-Adar, Katz, rooted PageRank and RP3β all have this form. Only
 one source's row exists at a time, since the matrix products would be nearly dense.
+
+Each step may have an A and a T of its own. These layers then lie one below the other, and share
+their columns, so that a walk needs no more room than on one matrix.
 """
 
 from typing import NamedTuple
@@ -16,6 +19,7 @@ from neolink.runtime import simd
 from neolink.runtime.kernels import inlined
 
 UNBOUNDED = 1 << 62
+_HEAD_START = 1e6
 _BUCKETS = 256
 _BUCKET_SHIFT = 50  # A float's exponent and two more bits: four buckets to each doubling.
 
@@ -32,6 +36,8 @@ class Walk(NamedTuple):
     over_union: bool = False  # Jaccard: divide by the number of neighbours of either end
     visits: int = UNBOUNDED  # A step past the first follows only this many links, heaviest first.
     work: np.ndarray = np.zeros(0)  # `walk_work` without that limit, if it is known already
+    layers: np.ndarray = np.zeros(0, np.int64)  # each step's first row, if any; then give `work`
+    head_start: int = -1  # the first row of a layer H: the score becomes ln(1 + 10^6 H + score)
 
 
 class Scratch(NamedTuple):
@@ -55,7 +61,7 @@ class Scratch(NamedTuple):
 
 def walk_work(walk: Walk) -> np.ndarray:
     """For each source, an upper bound on the links that its walk follows."""
-    work, degrees = walk.work, walk.adjacency.degrees.astype(np.float64)
+    work, degrees = walk.work, walk.adjacency.degrees[: len(walk.start)].astype(np.float64)
     if len(work) == 0:
         matrix, paths, work = walk.adjacency.matrix(), degrees, degrees
         for _ in walk.steps[1:]:
@@ -73,18 +79,24 @@ def sum_from(walk: Walk, source: int, scratch: Scratch) -> int:
     total, reached, mass, (frontier, following), shares, _, buckets = scratch
     frontier[0], shares[0] = source, walk.start[source]
     size, count = 1, 0
+    if walk.head_start >= 0:
+        rows = walk.adjacency.indptr[walk.head_start :]
+        count = _push(walk, rows, frontier[:1], shares, _HEAD_START, UNBOUNDED, total, reached, 0)
+    rows = walk.adjacency.indptr[_first_row(walk, 0) :]
     for step, factor in enumerate(walk.steps):
         visits = UNBOUNDED
         if step > 0 and walk.visits < len(walk.adjacency.indices):
-            visits = _prune(walk, frontier[:size], shares[:size], buckets)
+            visits = _prune(walk, rows, frontier[:size], shares[:size], buckets)
         if step == len(walk.steps) - 1:
-            return _push(walk, frontier[:size], shares, factor, visits, total, reached, count)
-        size = _push(walk, frontier[:size], shares, 1.0, visits, mass, following, 0)
+            return _push(walk, rows, frontier[:size], shares, factor, visits, total, reached, count)
+        size = _push(walk, rows, frontier[:size], shares, 1.0, visits, mass, following, 0)
         frontier, following = following, frontier
+        first = _first_row(walk, step + 1)
+        rows, through = walk.adjacency.indptr[first:], walk.through[first:]
         for place in range(size):
             node = np.uint32(frontier[place])
-            simd.prefetch(walk.adjacency.indices, walk.adjacency.indptr[node])
-            shares[place] = mass[node] * walk.through[node]
+            simd.prefetch(walk.adjacency.indices, rows[node])
+            shares[place] = mass[node] * through[node]
             gain = factor * mass[node]
             mass[node] = 0
             if gain != 0:
@@ -105,11 +117,20 @@ def finish_scores(walk: Walk, source: int, targets: np.ndarray, sums: np.ndarray
     if len(walk.end):
         for place, target in enumerate(targets):
             sums[place] *= walk.end[target]
+    if walk.head_start >= 0:
+        for place in range(len(targets)):
+            sums[place] = np.log1p(sums[place])
+
+
+@inlined
+def _first_row(walk: Walk, step: int) -> int:
+    return walk.layers[step] if len(walk.layers) else 0
 
 
 @inlined
 def _push(
     walk: Walk,
+    indptr: np.ndarray,
     frontier: np.ndarray,
     shares: np.ndarray,
     factor: float,
@@ -122,7 +143,7 @@ def _push(
 
     Those that were 0 join the `count` nodes in `touched`. Returns the new count.
     """
-    indptr, indices = walk.adjacency
+    indices = walk.adjacency.indices
     # Unsigned indices spare numba's test for negative ones, and the inner loops have no branch.
     end = np.uint64(count)
     for place, node in enumerate(frontier):
@@ -147,12 +168,13 @@ def _push(
 
 
 @inlined
-def _prune(walk: Walk, frontier: np.ndarray, shares: np.ndarray, work: np.ndarray) -> int:
+def _prune(
+    walk: Walk, indptr: np.ndarray, frontier: np.ndarray, shares: np.ndarray, work: np.ndarray
+) -> int:
     """Zero the smallest shares until about `walk.visits` links are left to follow.
 
     Returns a hard limit for the step, which only hubs and ties meet.
     """
-    indptr = walk.adjacency.indptr
     levels = shares.view(np.int64)  # Positive floats sort as their bits do.
     top = 0
     for level in levels:

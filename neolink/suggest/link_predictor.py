@@ -216,7 +216,9 @@ class LinkPredictor:
             with one_blas_thread:
                 content = self._contents.get(graph) or Content.of(graph, config)
                 config.check(graph, content.attributes)
-                prepared = PreparedGraph(links, graph.rules, content, config, self._runner())
+                prepared = PreparedGraph(
+                    links, graph.rules, content, config, self._runner(), graph.context
+                )
             prepared.set_candidates(links, linked)
             cached[linked] = Recommender(graph, prepared, self._fitted.ranker)
         return cached[linked]

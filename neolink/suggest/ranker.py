@@ -16,7 +16,7 @@ from neolink.graph.id_sets import distinct
 from neolink.graph.links import Links, pair_ids
 from neolink.pairs import ranking_heuristics
 from neolink.pairs.best_pairs import ranks
-from neolink.pairs.popularity import ProductScore
+from neolink.pairs.walk_sums import Walk
 from neolink.suggest.features.candidate_retrieval import BatchPairs, Walks
 from neolink.suggest.features.pair_features import (
     Features,
@@ -63,7 +63,8 @@ class Ranker:
     ) -> ranking_heuristics.TargetFinder | None:
         if self.heuristic is None:
             return None
-        return bounded_heuristic(prepared, ranking_heuristics.heuristic(links, self.heuristic))
+        heuristics = ranking_heuristics.Heuristics(links, prepared.context)
+        return bounded_heuristic(prepared, heuristics.scorer(self.heuristic))
 
     def rank(self, walks: Walks, fallback: ranking_heuristics.TargetFinder | None) -> Ranked:
         if fallback is None:
@@ -130,7 +131,7 @@ def bounded_heuristic(
     prepared: PreparedGraph, scorer: ranking_heuristics.Scorer
 ) -> ranking_heuristics.TargetFinder:
     """A heuristic's lists that, like the model's, cost bounded work for each source."""
-    if not isinstance(scorer, ProductScore):
+    if isinstance(scorer, Walk):
         later_steps = max(len(scorer.steps) - 1, 1)
         scorer = scorer._replace(visits=2 * prepared.config.visits // later_steps)
     return ranking_heuristics.target_finder(scorer, prepared.rules, prepared.linked)

@@ -3,7 +3,7 @@ import numpy as np
 
 import neolink as nl
 from neolink.pairs.best_pairs import best_pairs, keep_best, ranks
-from neolink.pairs.ranking_heuristics import heuristic, stream_targets
+from neolink.pairs.ranking_heuristics import Heuristics, stream_targets
 from neolink.runtime.runner import Runner
 
 
@@ -33,7 +33,12 @@ def test_one_source_may_hold_all_the_best_pairs():
 
     def lists(sources, k):
         return stream_targets(
-            graph.links, graph.rules, heuristic(graph.links, "jaccard"), sources, k, Runner(1)
+            graph.links,
+            graph.rules,
+            Heuristics(graph.links, {}).scorer("jaccard"),
+            sources,
+            k,
+            Runner(1),
         )
 
     source, target, _ = best_pairs(lists, np.arange(graph.n_nodes), 1200, symmetric=True)

@@ -42,7 +42,7 @@ def test_top_pairs_of_users_and_items():
     assert scores_of(graph, (1, 2))[["common_neighbors", "jaccard", "adamic_adar"]].sum() == 0
 
 
-@pytest.mark.parametrize("score", ranking_heuristics.RANKINGS)
+@pytest.mark.parametrize("score", [*ranking_heuristics.CLASSIC, "preferential_attachment"])
 def test_top_pairs_keep_to_the_rules(score):
     edges = [(0, 9)] + [(hub, leaf) for hub in (0, 9) for leaf in range(1, 9)]
     graph = graph_of(edges).with_rules(

@@ -53,7 +53,7 @@ def test_nothing_to_score():
     assert nl.pair_scores(lonely, scores=SCORES).shape == (0, 2 + len(SCORES))
     assert nl.pair_scores(graph_of([(0, 1)]), [], SCORES).empty
     assert scores_of(lonely, (0, 1))[list(SCORES)].tolist() == [0, 0, 0, 0, 0, math.inf, 0]
-    for score in ranking_heuristics.RANKINGS:
+    for score in [*ranking_heuristics.CLASSIC, "preferential_attachment"]:
         assert nl.top_pairs(lonely, score).empty
         assert nl.top_pairs(graph_of([]), score, n=3).empty
 

@@ -4,7 +4,7 @@ import pytest
 
 import neolink as nl
 from neolink.pairs.best_pairs import join
-from neolink.pairs.ranking_heuristics import heuristic, scores_at, stream_targets, target_finder
+from neolink.pairs.ranking_heuristics import Heuristics, scores_at, stream_targets, target_finder
 from neolink.pairs.walk_sums import Scratch
 from neolink.runtime.runner import Runner
 
@@ -27,12 +27,17 @@ def test_heuristics_agree_with_dense_matrices(name):
         "popularity": np.tile(nx.to_numpy_array(network).sum(axis=0), (40, 1)),
     }[name]
     source, target = np.nonzero(1 - np.eye(40))
-    found = scores_at(heuristic(graph.links, name), source, target, Runner(1))
+    found = scores_at(Heuristics(graph.links, {}).scorer(name), source, target, Runner(1))
     assert found == pytest.approx(expected[source, target])
 
     expected[(nx.to_numpy_array(network) + np.eye(40)) > 0] = 0
     source, target, score = best_targets(
-        graph.links, graph.rules, heuristic(graph.links, name), np.arange(40), 5, Runner(1)
+        graph.links,
+        graph.rules,
+        Heuristics(graph.links, {}).scorer(name),
+        np.arange(40),
+        5,
+        Runner(1),
     )
     assert score == pytest.approx(expected[source, target])
     best = -np.sort(-expected)[:, :5]
@@ -43,7 +48,7 @@ def test_a_bounded_walk_keeps_most_of_the_best():
     graph = nl.Graph.from_networkx(nx.powerlaw_cluster_graph(1000, 5, 0.5, seed=0))
 
     def best(visits):
-        walk = heuristic(graph.links, "rooted_pagerank")._replace(visits=visits)
+        walk = Heuristics(graph.links, {}).scorer("rooted_pagerank")._replace(visits=visits)
         found = best_targets(graph.links, graph.rules, walk, np.arange(500, 600), 10, Runner(1))
         return set(zip(*found[:2], strict=True)), found[2].sum()
 
@@ -55,7 +60,7 @@ def test_a_bounded_walk_keeps_most_of_the_best():
 @pytest.mark.parametrize("name", ["jaccard", "rooted_pagerank", "popularity"])
 def test_batches_that_share_scratch_get_the_lists_of_one_call(name):
     graph = nl.Graph.from_networkx(nx.barabasi_albert_graph(60, 2, seed=0))
-    finder = target_finder(heuristic(graph.links, name), graph.rules, graph.links.out)
+    finder = target_finder(Heuristics(graph.links, {}).scorer(name), graph.rules, graph.links.out)
     sources, scratch = np.arange(60, dtype=np.int32), Scratch.of(60)
     batches = join(finder.lists(5, batch, scratch) for batch in np.split(sources, 6))
     assert np.array_equal(batches, finder.lists(5, sources))

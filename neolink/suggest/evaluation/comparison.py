@@ -12,9 +12,11 @@ from neolink.errors import InputError
 from neolink.graph import Graph, links_of
 from neolink.graph.keys import Pairs
 from neolink.graph.links import pair_ids
-from neolink.pairs import plan_ranking, ranking_heuristics
+from neolink.pairs import ranking_heuristics
 from neolink.pairs.best_pairs import ScoredPairs, best_pairs, join, keep_best
+from neolink.pairs.plain_rules import filled
 from neolink.pairs.popularity import ProductScore
+from neolink.pairs.ranking_heuristics import Heuristics, plan_ranking
 from neolink.runtime.runner import Runner
 from neolink.suggest.evaluation import ranking_metrics as metrics
 from neolink.suggest.evaluation.ground_truth import GroundTruth, WeightedPairs
@@ -50,11 +52,12 @@ def evaluate(
     progress: bool = False,
     client: Any = None,
 ) -> pd.DataFrame:
-    """One row for the model, then one for each heuristic. Every allowed non-link is an answer.
+    """One row for the model, then one for each heuristic that suits the graph.
 
-    The links to find are `hidden` (later links, or a later graph), or those after `split_at`, or
-    the newest 15% where there are times, or else a random 10%. A copy of `predictor` is fitted on
-    the rest alone. With `include_linked`, here or in the predictor, repeated links count too.
+    Every allowed non-link is a possible answer. The links to find are `hidden` (later links, or a
+    later graph), or those after `split_at`, or the newest 15% where there are times, or else a
+    random 10%. A copy of `predictor` is fitted on the rest alone. With `include_linked`, here or in
+    the predictor, repeated links count too.
 
     - ndcg, precision, recall, mrr: at `k`, averaged over the sources that have a hidden link
     - hits: among the best `n` pairs of all the sources; by default as many as there are to find
@@ -76,15 +79,18 @@ def evaluate(
     _check_answers(truth, left_out)
     n = n or truth.n_hidden
     methods = {"model": _model(truth, model.fit(truth.graph), max(k, _DEEPEST_MODEL_LIST))}
-    methods |= {name: _heuristic(truth, name, runner) for name in ranking_heuristics.HEURISTICS}
+    heuristics = Heuristics(truth.graph.links, truth.graph.context)
+    for name in heuristics.offered(split.include_linked):
+        methods[name] = _heuristic(truth, heuristics, name, runner)
 
     lists = {name: join(method.lists(truth.sources, k)) for name, method in methods.items()}
+    # What a heuristic scores 0 ties, so it follows in a random order.
     at_random = 1 + np.random.default_rng([seed, 3]).random(graph.n_nodes)
     random_scorer = ProductScore(np.ones(graph.n_nodes), at_random)
     filler = join(_lists(truth, random_scorer, runner, truth.sources_with_links, k))
     rows, by_degree = {}, []
     for name, method in methods.items():
-        source, target = (lists[name] if name == "model" else _filled(lists[name], filler))[:2]
+        source, target = (lists[name] if name == "model" else filled(lists[name], filler))[:2]
         by_source = metrics.list_metrics(source, target, split.hidden, truth.sources_with_links, k)
         estimates = {metric: metrics.mean_estimate(each) for metric, each in by_source.items()}
         estimates |= _whole_graph_metrics(truth, method, n)
@@ -142,8 +148,8 @@ def _model(truth: GroundTruth, model: Any, deepest: int) -> _Method:
     return _Method(lists, partial(model.score_rows, truth.graph))
 
 
-def _heuristic(truth: GroundTruth, name: str, runner: Runner) -> _Method:
-    scorer, attrs = plan_ranking(truth.graph, name, truth.sources, budget=_HEURISTIC_BUDGET)
+def _heuristic(truth: GroundTruth, heuristics: Heuristics, name: str, runner: Runner) -> _Method:
+    scorer, attrs = plan_ranking(heuristics, name, truth.sources, budget=_HEURISTIC_BUDGET)
     scores = partial(ranking_heuristics.scores_at, scorer, runner=runner)
     note = attrs["approximated"].get(name, "")
     return _Method(partial(_lists, truth, scorer, runner), scores, note)
@@ -160,14 +166,6 @@ def _lists(
     return ranking_heuristics.stream_targets(
         links, rules, scorer, sources, k, runner, include_linked=linked
     )
-
-
-def _filled(lists: ScoredPairs, filler: ScoredPairs) -> ScoredPairs:
-    """Each list followed by the filler's other targets: what scores 0 ties, in a random order."""
-    source, target, _ = join([lists, filler])
-    firsts = np.unique(pair_ids(source, target), return_index=True)[1]
-    order = firsts[np.lexsort((firsts, source[firsts]))]
-    return source[order], target[order]
 
 
 def _whole_graph_metrics(truth: GroundTruth, method: _Method, n: int) -> dict[str, Estimate]:

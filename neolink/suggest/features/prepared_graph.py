@@ -1,8 +1,11 @@
 """A graph made ready for pair features: its hops, its meta-paths, and the features of its nodes."""
 
+from collections.abc import Mapping
+
 import numpy as np
 import scipy.sparse as sp
 
+from neolink.graph.context import Context
 from neolink.graph.links import Adjacency, Links
 from neolink.graph.rules import Rules
 from neolink.measures.components import component_numbers
@@ -29,9 +32,15 @@ class PreparedGraph:
     """
 
     def __init__(
-        self, links: Links, rules: Rules, content: Content, config: ModelConfig, runner: Runner
+        self,
+        links: Links,
+        rules: Rules,
+        content: Content,
+        config: ModelConfig,
+        runner: Runner,
+        context: Mapping[str, Context] | None = None,
     ):
-        self.config, self.content = config, content
+        self.config, self.content, self.context = config, content, context or {}
         self.rules = config.training_rules(links, rules)
         self.size = links.n + sum(tokens.shape[1] for tokens in content.tokens.values())
         self.ones = np.ones(self.size, np.float32)

@@ -6,6 +6,8 @@ NDCG@10 between two methods on each of n sources, one clearly beats the other wh
     mean(d) > c * std(d) / √n
 
 Pairing by source takes out most of the noise. c is 1, or 2 against popularity where hits are rare.
+The more heuristics there are, the more often one leads by luck. So with more than the eight classic
+ones, c rises until that chance is the same (Bonferroni's correction).
 """
 
 from collections.abc import Sequence
@@ -13,12 +15,14 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import ndtr, ndtri
 
 from neolink.graph.link_lookup import are_linked
 from neolink.graph.links import Adjacency
 from neolink.pairs import ranking_heuristics
 from neolink.pairs.best_pairs import ScoredPairs, join, ranks
-from neolink.pairs.ranking_heuristics import HEURISTICS
+from neolink.pairs.common_neighbor_scores import OVERLAPS
+from neolink.pairs.ranking_heuristics import CLASSIC, Heuristics
 from neolink.runtime.runner import Runner
 from neolink.suggest.evaluation.ranking_metrics import list_metrics
 from neolink.suggest.features.candidate_retrieval import source_chunks, walk_batches
@@ -34,6 +38,7 @@ MODEL = "model"
 _JUDGED_SOURCES = 600
 _SOURCES_WITHOUT_HITS = 2_400
 _ENOUGH_LISTS = 100  # to compare heuristics on
+_FINALISTS = 2  # the heuristics that are measured again on all sources
 _RARE_HITS = 0.02  # an NDCG at which a sample of lists holds only a few hits
 
 
@@ -77,6 +82,7 @@ class _Holdout(NamedTuple):
 
     fold: Fold
     prepared: PreparedGraph
+    heuristics: Heuristics
     judged: np.ndarray  # those on which the model and the heuristics are compared
     sources: np.ndarray  # those that calibrate
     weight: np.ndarray  # for each node, how many nodes it stands for
@@ -92,18 +98,21 @@ def validate(
     held = [_holdout(fold, prepared, len(folds), rng) for fold, prepared in folds]
     quality = Quality(held[0].fold.split.description, sum(len(each.judged) for each in held))
     whole = [each._replace(judged=_linked_sources(each.fold)) for each in held]
+    rivals = _rivals(held)
     lists: list[ScoredPairs] = []
     if quality.lists and not isinstance(ranker.scorer, UntrainedScorer):
         lists = [_lists(ranker, each, runner) for each in held]
-        quality = _compare(quality, _ndcg(held, lists), _baselines(held, HEURISTICS, runner))
+        sampled = _baselines(held, rivals, runner)
+        quality = _compare(quality, _ndcg(held, lists), sampled, len(rivals))
         ours = _ndcg(whole, lists)
         if max(quality.model or 0, quality.heuristic_ndcg or 0) < _RARE_HITS:
-            quality = _compare_rare(quality, ours, _baselines(whole, HEURISTICS, runner))
+            quality = _compare_rare(quality, ours, _baselines(whole, rivals, runner))
         elif quality.ranked_by != MODEL and len(ours) > quality.lists:
-            # One of eight often leads a small sample by luck, so it must lead on all sources too.
-            quality = _compare(quality, ours, _baselines(whole, [quality.ranked_by], runner))
+            # One of many often leads a small sample by luck, so it must lead on all sources too.
+            leaders = sorted(rivals, key=lambda name: -sampled[name].mean())[:_FINALISTS]
+            quality = _compare(quality, ours, _baselines(whole, leaders, runner), len(rivals))
     elif quality.lists >= _ENOUGH_LISTS:
-        quality = _compare_rare(quality, None, _baselines(whole, HEURISTICS, runner))
+        quality = _compare_rare(quality, None, _baselines(whole, rivals, runner))
     if quality.ranked_by != MODEL:
         ranker = replace(ranker, heuristic=quality.ranked_by)
         lists = [_lists(ranker, each, runner) for each in held]
@@ -122,7 +131,16 @@ def _holdout(fold: Fold, prepared: PreparedGraph, folds: int, rng: np.random.Gen
     stratum = 2 * has_hidden + (graph.links.both.degrees > 0)
     everyone = np.bincount(stratum[graph.rules.sources], minlength=4)
     weight = everyone / np.maximum(np.bincount(stratum[sources], minlength=4), 1)
-    return _Holdout(fold, prepared, judged, sources, weight[stratum])
+    heuristics = Heuristics(graph.links, graph.context)
+    return _Holdout(fold, prepared, heuristics, judged, sources, weight[stratum])
+
+
+def _rivals(held: list[_Holdout]) -> list[str]:
+    """The heuristics that every fold offers. A user and an item share no neighbours."""
+    first, *others = (each.heuristics.offered(each.fold.split.include_linked) for each in held)
+    always_zero = OVERLAPS if held[0].heuristics.links.bipartite else ()
+    shared = set(first).intersection(*others).difference(always_zero)
+    return [name for name in first if name in shared]
 
 
 def _baselines(held: list[_Holdout], names: Sequence[str], runner: Runner) -> dict[str, np.ndarray]:
@@ -134,16 +152,18 @@ def _baselines(held: list[_Holdout], names: Sequence[str], runner: Runner) -> di
 def _heuristic_ndcg(held: list[_Holdout], name: str) -> np.ndarray:
     lists = []
     for each in held:
-        scorer = ranking_heuristics.heuristic(each.fold.split.visible.links, name, exact=False)
+        scorer = each.heuristics.scorer(name, exact=False)
         lists.append(bounded_heuristic(each.prepared, scorer).lists(K, each.judged))
     return _ndcg(held, lists)
 
 
-def _compare(quality: Quality, ours: np.ndarray, baselines: dict[str, np.ndarray]) -> Quality:
-    """The lists follow the model, unless a heuristic clearly beats it."""
+def _compare(
+    quality: Quality, ours: np.ndarray, baselines: dict[str, np.ndarray], rivals: int
+) -> Quality:
+    """The lists follow the model, unless one of that many `rivals` clearly beats it."""
     best = max(baselines, key=lambda name: baselines[name].mean())
     theirs = baselines[best]
-    winner = best if _leads(theirs, ours, 1) else MODEL
+    winner = best if _leads(theirs, ours, 1, rivals) else MODEL
     return Quality(quality.split, len(ours), float(ours.mean()), best, float(theirs.mean()), winner)
 
 
@@ -153,16 +173,20 @@ def _compare_rare(
     """Where hardly any link is found, neighbourhoods say little and luck picks the leader. So the
     lists follow popularity, which also costs the least, unless something clearly beats it."""
     best = max(baselines, key=lambda name: baselines[name].mean())
-    best = best if _leads(baselines[best], baselines["popularity"], 2) else "popularity"
-    theirs = baselines[best]
-    model = None if ours is None else float(ours.mean())
-    winner = MODEL if ours is not None and _leads(ours, theirs, 1) else best
-    return Quality(quality.split, len(theirs), model, best, float(theirs.mean()), winner)
+    clear = _leads(baselines[best], baselines["popularity"], 2, len(baselines))
+    winner = best if clear else "popularity"
+    theirs = baselines[winner]
+    if ours is None:
+        return Quality(quality.split, len(theirs), None, winner, float(theirs.mean()), winner)
+    winner = MODEL if _leads(ours, theirs, 1) else winner
+    strongest = float(baselines[best].mean())
+    return Quality(quality.split, len(ours), float(ours.mean()), best, strongest, winner)
 
 
-def _leads(ours: np.ndarray, theirs: np.ndarray, standard_errors: float) -> bool:
+def _leads(ours: np.ndarray, theirs: np.ndarray, standard_errors: float, best_of: int = 1) -> bool:
     lead = ours - theirs
-    return bool(lead.mean() > standard_errors * lead.std() / np.sqrt(len(lead)))
+    by_luck = ndtr(-standard_errors) * min(len(CLASSIC) / best_of, 1)
+    return bool(lead.mean() > -ndtri(by_luck) * lead.std() / np.sqrt(len(lead)))
 
 
 def _ndcg(held: list[_Holdout], lists: list[ScoredPairs]) -> np.ndarray:

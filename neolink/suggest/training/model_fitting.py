@@ -46,7 +46,9 @@ class TrainingTask(NamedTuple):
 
     def prepare(self, split: Split, runner: Runner) -> PreparedGraph:
         visible = split.visible
-        return PreparedGraph(visible.links, visible.rules, self.content, self.config, runner)
+        return PreparedGraph(
+            visible.links, visible.rules, self.content, self.config, runner, visible.context
+        )
 
 
 class FittedModel(NamedTuple):

@@ -23,7 +23,7 @@ class ByAdamicAdar(BaseEstimator):
     def fit(self, graph):
         ByAdamicAdar.fitted_on, self.scorer_ = (
             graph,
-            ranking_heuristics.heuristic(graph.links, "adamic_adar"),
+            ranking_heuristics.Heuristics(graph.links, {}).scorer("adamic_adar"),
         )
         return self
 
@@ -57,7 +57,7 @@ def snapshot():
 def test_a_path_by_hand():
     # a-c, b-d and c-e tie; a-d, a-e and b-e score 0.
     table = nl.evaluate(graph_of(PATH), ByAdamicAdar(), hidden=[("e", "c")], k=2, n=3)
-    assert table.index.tolist() == ["model", *ranking_heuristics.HEURISTICS]
+    assert table.index.tolist() == ["model", *ranking_heuristics.CLASSIC]
     model = table.loc["model"]
     assert model.ndcg == pytest.approx((1 / np.log2(3) + 1) / 2)  # c gets a, then e; e gets c
     assert (model.precision, model.recall, model.mrr) == (0.5, 1, 0.75)
