@@ -22,6 +22,7 @@ from neolink.suggest.evaluation import ranking_metrics as metrics
 from neolink.suggest.evaluation.ground_truth import GroundTruth, WeightedPairs
 from neolink.suggest.evaluation.ranking_metrics import Estimate, WeightedScores
 from neolink.suggest.evaluation.split_choice import choose_split
+from neolink.suggest.evaluation.visible_context import assumptions
 from neolink.suggest.link_predictor import LinkPredictor
 
 _HEURISTIC_BUDGET = 2e9  # links followed by one heuristic, over all sources
@@ -101,7 +102,7 @@ def evaluate(
     table = pd.DataFrame.from_dict(rows, orient="index").rename_axis("method")
     source, target, score = lists["model"]
     table.attrs = {
-        "split": _describe(truth, left_out),
+        "split": "; ".join([_describe(truth, left_out), *assumptions(graph)]),
         "k": k,
         "n": n,
         "hidden_links": truth.n_hidden,

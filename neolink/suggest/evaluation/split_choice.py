@@ -1,17 +1,16 @@
 """Which links `evaluate` hides: those given, those after a time, the newest, or a random share."""
 
-from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from neolink.errors import InputError
 from neolink.graph import Graph, edge_values
 from neolink.graph.keys import Pairs
 from neolink.graph.link_lookup import are_linked
-from neolink.graph.links import Adjacency
+from neolink.graph.links import Adjacency, Events, Links
+from neolink.suggest.evaluation.later_links import LaterLinks
 from neolink.suggest.evaluation.splits import (
     Split,
     hide_after,
@@ -19,6 +18,7 @@ from neolink.suggest.evaluation.splits import (
     hide_given,
     time_cut,
 )
+from neolink.suggest.evaluation.visible_context import visible_context
 
 NEWEST_FRACTION = 0.15
 RANDOM_FRACTION = 0.1
@@ -32,7 +32,7 @@ def choose_split(
     if hidden is not None:
         if split_at is not None:
             raise InputError("Give split_at or hidden, not both.")
-        return _given(graph, hidden, include_linked)
+        return _given(graph, LaterLinks.of(graph, hidden), include_linked)
     time = graph.links.events.time
     if split_at is not None:
         split = hide_after(graph, _cut(split_at, time), include_linked=include_linked)
@@ -59,39 +59,50 @@ def _cut(split_at: Any, time: np.ndarray | None) -> float:
     return cut
 
 
-def _given(
-    graph: Graph, later: Pairs | Graph, include_linked: bool
-) -> tuple[Split, dict[str, int]]:
-    if isinstance(later, Graph):
-        if (later.directed, later.bipartite) != (graph.directed, graph.bipartite):
-            raise InputError(f"The later graph must be of the same kind: {later!r}, {graph!r}.")
-        later = later.edges
-    if isinstance(later, str) or not isinstance(later, Iterable):
-        raise InputError("hidden is a later Graph, a DataFrame of links, or a list of key pairs.")
-    pairs = later if isinstance(later, pd.DataFrame | np.ndarray) else list(later)
-    source, target = graph.keys.find_pairs(pairs)
-    if len(pairs) and not len(source):
-        graph.keys.pair_rows(pairs)  # Its error shows a key of each, which may differ in type.
-    split = hide_given(graph, source, target, include_linked=include_linked)
+def _given(graph: Graph, later: LaterLinks, include_linked: bool) -> tuple[Split, dict[str, int]]:
+    source, target = graph.keys.find_pairs(later.links)
+    if len(later.links) and not len(source):
+        graph.keys.pair_rows(
+            later.links
+        )  # Its error shows a key of each, which may differ in type.
+    hidden = _as_links(graph, source, target)
+    rejected = _as_links(graph, *graph.keys.find_pairs(later.rejected))
+    wanted = rejected.find(source, target) < 0
+    split = hide_given(graph, source[wanted], target[wanted], include_linked=include_linked)
+    if (time := graph.links.events.time) is not None and graph.context:
+        cut = _last_moment_before(later.times, time)
+        context = visible_context(graph, graph.links, hidden, cut, include_linked)
+        split = replace(split, visible=graph.with_history(graph.links, context))
+        if any(
+            each.time is not None and (each.time > cut).any() for each in graph.context.values()
+        ):
+            split = replace(split, description=f"{split.description} and later context hidden")
     kept = are_linked(source, target, split.hidden)
     if not graph.directed:
         kept |= are_linked(target, source, split.hidden)
     known = (graph.links.find(source, target) >= 0) & (not include_linked)
     return split, {
-        "with an unknown node, or loops": len(pairs) - len(source),
+        "with an unknown node, or loops": len(later.links) - len(source),
         "already linked": int(known.sum()),
         "against the rules": int((~kept & ~known).sum()),
     }
 
 
+def _as_links(graph: Graph, source: np.ndarray, target: np.ndarray) -> Links:
+    return Links.build(graph.n_nodes, Events(source, target), graph.directed, graph.links.n_users)
+
+
+def _last_moment_before(later: np.ndarray, visible: np.ndarray) -> float:
+    """Just before the first of the later links or, if they have no times, the graph's last."""
+    last = visible.max(initial=-np.inf)
+    later = later[later > last]
+    return float(np.nextafter(later.min(), -np.inf) if len(later) else last)
+
+
 def _without_newcomers(graph: Graph, split: Split) -> tuple[Split, dict[str, int]]:
-    """Leave out nodes whose links are all hidden: that they exist gives those links away. One that
-    has visibly viewed something, or been viewed, exists anyway."""
+    """Leave out nodes whose activity is all hidden: that they exist tells of the future."""
     visible = split.visible
-    present = (visible.links.both.degrees > 0) | (graph.links.both.degrees == 0)
-    for events in visible.context.values():
-        placed = events.joins_pair(graph.links) & (~events.undated | (graph.links.time is None))
-        present[events.source[placed]] = present[events.target[placed]] = True
+    present = _active(visible) | ~_active(graph)
     rules = visible.rules
     rules = rules._replace(sources=rules.sources & present, targets=rules.targets & present)
     source, target = split.hidden_pairs()
@@ -100,3 +111,12 @@ def _without_newcomers(graph: Graph, split: Split) -> tuple[Split, dict[str, int
     lost = np.unique(graph.links.find(source[~kept], target[~kept]))
     narrowed = replace(split, visible=replace(visible, rules=rules), hidden=hidden)
     return narrowed, {"of a node with no visible link": len(lost)}
+
+
+def _active(graph: Graph) -> np.ndarray:
+    """Whether each node has a link, or another event, such as a view, that a split can place."""
+    active = graph.links.both.degrees > 0
+    for events in graph.context.values():
+        placed = events.joins_pair(graph.links) & (~events.undated | (graph.links.time is None))
+        active[events.source[placed]] = active[events.target[placed]] = True
+    return active

@@ -1,14 +1,15 @@
 """Hiding links. A split holds a whole new graph, so code that learns cannot reach the future."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from neolink.errors import InputError
 from neolink.graph import Graph
-from neolink.graph.context import Context
-from neolink.graph.links import Adjacency, Links
+from neolink.graph.graph import rejected_ids
+from neolink.graph.id_sets import among
+from neolink.graph.links import Adjacency, Links, pair_ids
+from neolink.suggest.evaluation.visible_context import visible_context
 
 
 @dataclass(frozen=True)
@@ -77,26 +78,18 @@ def hide_events(
     include_linked: bool,
     cut: float | None = None,
 ) -> Split:
-    """Split by two masks over the links' events. An event in neither is left out altogether."""
-    events = graph.links.events
-    visible = graph.with_history(graph.links.keep(shown), _visible_context(graph, shown, cut))
-    later = events.source[hidden], events.target[hidden]
-    split = hide_given(visible, *later, include_linked=include_linked)
+    """Split by two masks over the links' events. An event in neither is left out altogether.
+
+    A pair that is ever rejected is no answer, though it may not be banned yet.
+    """
+    links, context = graph.links.keep(shown), graph.context
+    if context:
+        context = visible_context(graph, links, graph.links.keep(~shown), cut, include_linked)
+    source, target = graph.links.events.source[hidden], graph.links.events.target[hidden]
+    wanted = ~among(pair_ids(source, target), rejected_ids(graph.context, links))
+    visible = graph.with_history(links, context)
+    split = hide_given(visible, source[wanted], target[wanted], include_linked=include_linked)
     return replace(split, description=description)
-
-
-def _visible_context(graph: Graph, shown: np.ndarray, cut: float | None) -> Mapping[str, Context]:
-    """Nothing from after the cut shows. Where links have times, an event that cannot be placed
-    before its pair's hidden link does not show either: a click would give its purchase away."""
-    if graph.links.events.time is None or not graph.context:
-        return graph.context
-    unshown, visible = graph.links.keep(~shown), {}
-    for name, events in graph.context.items():
-        unplaced = events.undated | (cut is None)
-        later = False if events.time is None or cut is None else events.time > cut
-        unplaced[unplaced] = events.take(unplaced).on_links(unshown)
-        visible[name] = events.take(~(unplaced | later))
-    return visible
 
 
 def time_cut(graph: Graph, newest_fraction: float) -> float:

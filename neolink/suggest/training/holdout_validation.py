@@ -25,6 +25,7 @@ from neolink.pairs.common_neighbor_scores import OVERLAPS
 from neolink.pairs.ranking_heuristics import CLASSIC, Heuristics
 from neolink.runtime.runner import Runner
 from neolink.suggest.evaluation.ranking_metrics import list_metrics
+from neolink.suggest.evaluation.visible_context import assumptions
 from neolink.suggest.features.candidate_retrieval import source_chunks, walk_batches
 from neolink.suggest.features.prepared_graph import PreparedGraph
 from neolink.suggest.ranker import Ranker, bounded_heuristic
@@ -96,7 +97,9 @@ def validate(
 ) -> tuple[Ranker, Quality]:
     """The ranker calibrated, and set to follow a heuristic that beats it."""
     held = [_holdout(fold, prepared, len(folds), rng) for fold, prepared in folds]
-    quality = Quality(held[0].fold.split.description, sum(len(each.judged) for each in held))
+    split = held[0].fold.split
+    described = "; ".join([split.description, *assumptions(split.visible)])
+    quality = Quality(described, sum(len(each.judged) for each in held))
     whole = [each._replace(judged=_linked_sources(each.fold)) for each in held]
     rivals = _rivals(held)
     lists: list[ScoredPairs] = []
