@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from neolink.cli import flag_kinds, flags, job_arguments
+from neolink.cli import file_flags, flag_kinds, flags, job_arguments
 from neolink.cli.console import Console, table_lines
 from neolink.cli.summary_text import rows_to_keep, show
 from neolink.jobs import evaluation_job, node_learning_job, report_job
@@ -18,6 +18,7 @@ _OF_ALL_PAIRS = ("auc", "average_precision")
 
 def evaluate(args: Namespace, console: Console) -> None:
     options = job_arguments.with_sources(args, *flags.EVALUATING, *flags.LINK_MODEL)
+    options["hidden_format"] = job_arguments.format_options(args, *file_flags.PAIR_FORMAT)
     with job_arguments.job_options(args, console, **options) as (source, options):
         summary, table = evaluation_job.evaluate(source, out=args.out, **options)
     findings = [] if args.out == "-" else _comparison(table)

@@ -21,8 +21,8 @@ class Command(NamedTuple):
 def _on_a_graph(*own: Flag, files: Sequence[Flag] = file_flags.FILES) -> Groups:
     return {
         "this command": (flags.FILE, *own),
-        "the graph": flags.GRAPH,
-        "in Neo4j": flags.SELECTION,
+        "the graph": (flags.REL, *flags.GRAPH),
+        "in Neo4j": flags.IN_NEO4J,
         "in files": files,
         "rules": flags.RULES,
         "connection": flags.CONNECTION,

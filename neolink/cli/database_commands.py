@@ -56,7 +56,10 @@ def _job_lines(job: dict[str, Any]) -> list[str]:
 def load(args: Namespace, console: Console) -> None:
     from neolink.cli import summary_text
     from neolink.jobs import load_and_clean
+    from neolink.neo4j.write.edge_loader import UNNAMED
 
+    if args.type and args.label and not args.rel:
+        args.rel = [UNNAMED]
     options = job_arguments.file_options(args) | flag_kinds.given(
         args, flags.DIRECTED, *flags.ROLES
     )

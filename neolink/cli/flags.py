@@ -35,6 +35,8 @@ RULES = of_options(*_IN_FILES_TOO)
 _ELSEWHERE = {*_IN_FILES_TOO, *READING, "key", "include_linked", *with_role(Role.STAGE)}
 CONFIG = flag("--config FILE", "a neolink.toml that states the job")
 SELECTION = (CONFIG, *of_options(*(name for name in OPTIONS if name not in _ELSEWHERE)))
+REL = of_option("rel", "the type of the links to predict: of relationships, or of a file's rows")
+IN_NEO4J = tuple(each for each in SELECTION if each.name != REL.name)
 
 ENRICHING = (
     *of_options("measures", "scores"),
@@ -53,7 +55,7 @@ RANKING = (
 )
 SUGGESTING = (
     *LINK_MODEL,
-    of_option("n"),
+    *of_options("n", "similar"),
     *SOURCES,
     *RANKING,
     flag("--save-model FILE", "save the model"),

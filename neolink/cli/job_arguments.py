@@ -97,7 +97,11 @@ def file_options(args: Namespace) -> dict[str, Any]:
     """Those of `read_tables` that concern the file alone."""
     if "://" in args.file:
         raise InputError("That is an address, not a file. For a Neo4j server, give it as --uri.")
-    options = given(args, *file_flags.FILE_FORMAT, file_flags.GROUP, flags.BIPARTITE)
+    return format_options(args, *file_flags.FILE_FORMAT, file_flags.GROUP, flags.BIPARTITE)
+
+
+def format_options(args: Namespace, *wanted: Flag) -> dict[str, Any]:
+    options = given(args, *wanted)
     options["target"] = options.pop("target_column", None)
     return options
 
@@ -113,7 +117,7 @@ def job_options(
     options["progress"] = console.progress
     with ExitStack() as stack:
         if args.file is None:
-            _refuse(args, file_flags.FILES, "is for an edge file, and none is given")
+            _refuse_file_flags(args)
             if args.bipartite and args.label and not args.target_label:
                 raise InputError("In Neo4j, name the items' label with --target-label.")
             source = stack.enter_context(database(args, console))
@@ -149,15 +153,24 @@ def with_sources(args: Namespace, *wanted: Flag) -> dict[str, Any]:
 
 
 def _file_source(args: Namespace) -> Any:
-    options = file_options(args) | given(args, flags.KEY)
+    options, rules = file_options(args), given(args, *flags.RULES, file_flags.DISMISSED)
+    options |= given(args, flags.KEY, flags.REL) | {"rel_where": rules.pop("rel_where", None)}
     _refuse(
         args,
-        (*flags.SELECTION, *flags.CONNECTION, flags.REDEFINE),
+        (*flags.IN_NEO4J, *flags.CONNECTION, flags.REDEFINE),
         "is for Neo4j, but an edge file is given",
     )
     from neolink.files.file_source import FileSource
 
-    return FileSource(args.file, options, **given(args, *flags.RULES, file_flags.DISMISSED))
+    return FileSource(args.file, options, **rules)
+
+
+def _refuse_file_flags(args: Namespace) -> None:
+    """But for those that the files beside a graph in Neo4j follow."""
+    followed = [each.name for each in file_flags.PAIR_FORMAT if getattr(args, "hidden", None)]
+    followed += ["encoding"] if getattr(args, "sources_file", None) else []
+    misplaced = tuple(each for each in file_flags.FILES if each.name not in followed)
+    _refuse(args, misplaced, "is for an edge file, and none is given")
 
 
 def _refuse(args: Namespace, misplaced: tuple[Flag, ...], reason: str) -> None:

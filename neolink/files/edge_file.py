@@ -5,24 +5,30 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import pandas as pd
-import pyarrow as pa
-import pyarrow.compute as pc
 
 from neolink.checks import check_names, check_size, listed
 from neolink.errors import InputError
-from neolink.files import graph_kind
-from neolink.files.column_names import Column, find_column, matching, of_kind
+from neolink.files import graph_kind, type_column
+from neolink.files.column_names import Column, find_column
 from neolink.files.column_types import detail_names, details
 from neolink.files.header_row import read_sheet
-from neolink.files.input_file import Dialect, InputFile, Sheet, naming, option, quoted
-from neolink.files.key_columns import in_one_type, key_column, warn_of_slips, with_sound_keys
+from neolink.files.input_file import Dialect, InputFile, Sheet, naming, option
+from neolink.files.key_columns import (
+    in_one_type,
+    key_column,
+    nodes_as_integers,
+    warn_of_slips,
+    with_sound_keys,
+)
 from neolink.files.node_file import NodeTable, read_nodes
 from neolink.files.source_target_columns import find_ends
 from neolink.graph import Graph, edge_values
+from neolink.graph.edge_types import TypedEdges, leading_types, type_names
 from neolink.graph.keys import ENDS
 from neolink.runtime.atomic_files import FilePath
 
 _CHECKED = ("weight", "cost", "time")
+_SIDES = ("source_label", "target_label")
 _NAME_THE_ENDS = (
     "Give --source-column and --target-column (source= and target= in Python), by name or by "
     "number from 1."
@@ -37,9 +43,11 @@ class EdgeFile:
     nodes: pd.DataFrame | None  # indexed by key, or by (label, key) if bipartite
     directed: bool
     bipartite: bool
-    roles: dict[str, str]  # the column of `edges` for each of weight, cost, time, group asked for
+    roles: dict[str, str]  # the column of `edges` for each of weight, cost, time, group and type
     node_text: dict[str, pd.Series]  # as in `Graph`, indexed by key
     notes: tuple[str, ...] = ()  # what reading assumed, as sentences for a summary
+    rel: tuple[str, ...] = ()
+    rel_where: str | None = None
 
     def graph(self) -> Graph:
         graph = Graph.from_edges(
@@ -47,6 +55,8 @@ class EdgeFile:
             nodes=self.nodes,
             directed=self.directed,
             bipartite=self.bipartite,
+            rel=self.rel,
+            rel_where=self.rel_where,
             **self.roles,
         )
         for keys in graph.keys.kinds.values():
@@ -63,7 +73,10 @@ def read_edges(path: FilePath, **options: Any) -> Graph:
     source, target: the columns of the two ends, by name or by number from 1.
     weight, cost, time, group: other columns, as for `Graph.from_edges`.
     directed, bipartite: by default what the file states. If it leaves that open, an error asks.
-    types: the values of the column of types, such as `:TYPE`, whose rows are links.
+    type: the column of the rows' types. By default `:TYPE`, `_type` or `type`, if one is needed.
+    rel: the types that are links. The rows of the other types are context.
+    types: read only the rows of these types, and those of `rel`. Without `rel`, they are links.
+    rel_where: a condition on a row's columns that a link must meet, such as "rating >= 4".
     nodes: attributes and nodes with no edges, as a file or as a DataFrame indexed by key.
     key: the column of the keys in that file.
     header, node_header, separator, decimal, dayfirst: for text that leaves them ambiguous.
@@ -86,7 +99,10 @@ def read_tables(
     cost: Column = None,
     time: Column = None,
     group: Column = None,
+    type: Column = None,
+    rel: str | Sequence[str] | None = None,
     types: str | Sequence[str] | None = None,
+    rel_where: str | None = None,
     header: bool | None = None,
     node_header: bool | None = None,
     separator: str | None = None,
@@ -101,7 +117,7 @@ def read_tables(
     Without `all_columns`, the edges have only the columns that were asked for.
     """
     dialect = Dialect(separator, decimal, dayfirst, encoding, suspect_keys)
-    given = {"weight": weight, "cost": cost, "time": time, "group": group}
+    given = {"weight": weight, "cost": cost, "time": time, "group": group, "type": type}
     asked = {role: name for role, name in given.items() if name is not None}
     with naming(path):
         file, named = InputFile.open(path, dialect), [source, target, *asked.values()]
@@ -112,10 +128,18 @@ def read_tables(
                 "It has a header and no edges. If they are in another file, join both."
             )
         places = _role_places(sheet, asked)
-        ends = find_ends(sheet, source, target, places.values(), _NAME_THE_ENDS)
-        sheet = with_sound_keys(of_types(sheet, types), ends, dialect)
+        rel, types = type_names(rel), type_names(types)
+        sheet, place = _typed_rows(sheet, places.get("type"), rel, types)
+        if place is not None and (rel or type is not None):
+            places["type"] = place
+        taken = [*places.values(), *listed(place)]
+        ends = find_ends(sheet, source, target, taken, _NAME_THE_ENDS)
+        sheet = with_sound_keys(sheet, ends, dialect)
         end_keys = [key_column(sheet, place) for place in ends]
-        columns, roles = _edge_details(sheet, ends, places, dialect, all_columns)
+        columns, roles = _edge_details(sheet, ends, places, dialect, all_columns, rel_where)
+        if place is None:
+            used = type_column.named_in(rel_where, detail_names(sheet, ends))
+            type_column.warn_of_types(sheet, [*taken, *ends, *used])
         tables = []
         if sheet.nodes is not None:
             tables.append(NodeTable.of_sheet(replace(sheet, table=sheet.nodes), 0, dialect))
@@ -128,37 +152,43 @@ def read_tables(
     edges = pd.DataFrame({"source": sources, "target": targets, **columns}, copy=False)
     notes: tuple[str, ...] = ()
     with naming(path):
+        rel = (rel or types) if "type" in roles else ()
+        links, leading = edges, []
+        if "type" in roles:
+            leading = leading_types(edges[roles["type"]], rel)
+            if not all_columns and len(leading) < len(rel):
+                check_names("type", rel, edges[roles["type"]].unique().tolist())
+            edges, node_keys = nodes_as_integers(edges, roles["type"], leading, node_keys)
+            links = edges[edges[roles["type"]].isin(leading)].infer_objects()
         if bipartite is None:
-            bipartite, notes = graph_kind.is_bipartite(sheet, ends, edges, directed)
+            bipartite, notes = graph_kind.is_bipartite(sheet, ends, links, directed)
         if directed is None or bipartite:
             directed = not bipartite and graph_kind.is_directed(sheet, edges)
         edges = graph_kind.oriented(edges, directed, bipartite) if sheet.unordered else edges
-    frames = [t.indexed(keys, edges, bipartite) for t, keys in zip(tables, node_keys, strict=True)]
+        sides: Any = edges
+        if leading and bipartite and tables:  # An item may be a source, of its category.
+            sides = TypedEdges.of(edges, roles["type"], leading, True, pd.Index([])).node_keys()
+    frames = [t.indexed(keys, sides, bipartite) for t, keys in zip(tables, node_keys, strict=True)]
     text = tables[-1].text if tables else {}
     text = {name: cells.set_axis(frames[-1].index) for name, cells in text.items()}
-    return EdgeFile(edges, _joined(frames), directed, bipartite, roles, text, notes)
+    return EdgeFile(edges, _joined(frames), directed, bipartite, roles, text, notes, rel, rel_where)
 
 
-def of_types(sheet: Sheet, types: str | Sequence[str] | None, strict: bool = True) -> Sheet:
-    """The rows of those types. If neo4j-admin's `:TYPE` or APOC's `_type` has several, ask.
-
-    Unless `strict`, the file may lack some of the types, or a column for them.
-    """
-    headings = sheet.table.column_names
-    stated = of_kind(headings, "type") + matching(headings, "_type")
-    if not (stated or (types and (strict or matching(headings, "type")))):
-        return sheet
-    cells = sheet.table[stated[0] if stated else find_column(headings, "type")].cast(pa.string())
-    present = cells.unique().drop_null().to_pylist()
-    if types:
-        wanted = check_names("type", types, present) if strict else listed(types)
-        return replace(sheet, table=sheet.table.filter(pc.is_in(cells, pa.array(wanted))))
-    if len(present) > 1:
-        raise InputError(
-            f"Its rows are of the types {quoted(present)}. Name those that are links with "
-            f"{option('types')}."
-        )
-    return sheet
+def _typed_rows(
+    sheet: Sheet, named: int | None, rel: Sequence[str], types: Sequence[str]
+) -> tuple[Sheet, int | None]:
+    """The rows of the `types` and of `rel`, or all, and the place of the column of types."""
+    chosen = [*rel, *types]
+    place = type_column.find_type_column(sheet, bool(chosen)) if named is None else named
+    if place is None:
+        if chosen:
+            raise InputError(f"Which column holds the types? Name it with {option('type')}.")
+    elif types:
+        check_names("type", types, type_column.types_present(sheet, place))
+        sheet = type_column.of_types(sheet, place, chosen)
+    elif named is None and not rel:
+        type_column.refuse_several_types(sheet, place)
+    return sheet, place
 
 
 def _role_places(sheet: Sheet, asked: dict[str, str | int]) -> dict[str, int]:
@@ -169,20 +199,41 @@ def _role_places(sheet: Sheet, asked: dict[str, str | int]) -> dict[str, int]:
 
 
 def _edge_details(
-    sheet: Sheet, ends: list[int], places: dict[str, int], dialect: Dialect, all_columns: bool
+    sheet: Sheet,
+    ends: list[int],
+    places: dict[str, int],
+    dialect: Dialect,
+    all_columns: bool,
+    rel_where: str | None,
 ) -> tuple[dict[str, pd.Series], dict[str, str]]:
     """The typed columns beside the ends, and the name of each role's column."""
-    names = detail_names(sheet, ends, ENDS) | dict(zip(ends, ENDS, strict=True))
+    names = detail_names(sheet, ends, ENDS)
+    headings = {at: sheet.table.column_names[at] for at in ends}
+    tested = type_column.named_in(rel_where, headings | names)
+    names |= dict(zip(ends, ENDS, strict=True))
     roles = {role: names.setdefault(place, role) for role, place in places.items()}
-    wanted = {at: names[at] for at in (names if all_columns else places.values()) if at not in ends}
-    columns = details(sheet, wanted, dialect, [places[role] for role in _CHECKED if role in places])
+    for role, name in roles.items():
+        if name in ENDS and role != "group":
+            raise InputError(f"The column of the {name} cannot also be the {role}.")
+    if all_columns or (rel_where and not tested):  # The error about it then lists them all.
+        chosen = list(names)
+    else:
+        chosen = [*places.values(), *tested, *(at for at in names if names[at] in _SIDES)]
+    wanted = {at: names[at] for at in chosen if at not in (*ends, places.get("type"))}
+    needed = [*tested, *(places[role] for role in _CHECKED if role in places)]
+    columns = details(sheet, wanted, dialect, needed)
+    if "type" in places:
+        columns[roles["type"]] = type_column.types_at(sheet, places["type"]).to_pandas()
+    as_keys = {at: name for at, name in tested.items() if at in ends}  # under the file's own name
     if "group" in places and places["group"] not in ends:
-        columns[roles["group"]] = key_column(sheet, places["group"]).to_pandas()
-    for role in _CHECKED:
-        if role in roles and roles[role] in ENDS:
-            raise InputError(f"The column of the {roles[role]} cannot also be the {role}.")
-        if role in roles and all_columns:  # Else building the graph checks it.
-            edge_values.of_edges(role, columns[roles[role]].rename(roles[role]))
+        as_keys[places["group"]] = roles["group"]
+    for at, name in as_keys.items():
+        if name not in ENDS:
+            columns[name] = key_column(sheet, at).to_pandas()
+    if all_columns and not rel_where:  # Else building the graph checks them.
+        check = edge_values.with_gaps if "type" in roles else edge_values.of_edges
+        for role in filter(roles.__contains__, _CHECKED):
+            check(role, columns[roles[role]].rename(roles[role]))
     return columns, roles
 
 

@@ -18,7 +18,7 @@ from neolink.graph.keys import ENDS, column
 from neolink.runtime.atomic_files import FilePath
 
 _LEAST_MATCHING = 0.1  # of the pairs in a rule's file
-_FOR_ALL_FILES = ("separator", "encoding", "suspect_keys")
+_FOR_ALL_FILES = ("separator", "encoding", "suspect_keys", "decimal", "dayfirst")
 
 
 @dataclass(frozen=True)
@@ -62,8 +62,11 @@ class FileSource:
         return replace(graph, nodes=pd.DataFrame(chosen, index=graph.nodes.index))
 
     def pairs(self, path: FilePath, graph: Graph) -> pd.DataFrame:
-        """A file of further links, such as a later snapshot."""
-        return self._pairs(path, graph, types=self.options.get("types"))
+        """A file of further links, such as a later snapshot. Its rows count as the graph's did."""
+        schema = graph.schema
+        type = self.options.get("type") or schema.columns.get("type")
+        types = self.options.get("rel") or self.options.get("types") or schema.rel
+        return self._pairs(path, graph, type=type, types=types, rel_where=schema.rel_where)
 
     def _pairs(self, path: FilePath, graph: Graph, **options: Any) -> pd.DataFrame:
         options |= {name: self.options[name] for name in _FOR_ALL_FILES if name in self.options}
@@ -77,7 +80,10 @@ class FileSource:
                 graph = graph.with_rules(**{rule: pairs})
         for name, path in _context_names(self.context).items():
             graph, pairs = self._matching(graph, "context", path)
-            graph = graph.with_context(name, pairs)
+            with naming(path):
+                if name in graph.context:
+                    raise InputError(f"The edge file has a type {name!r} too. Rename this file.")
+                graph = graph.with_context(name, pairs)
         if not (self.within or self.source_where or self.target_where):
             return graph
         if graph.nodes.columns.empty:
@@ -93,7 +99,8 @@ class FileSource:
 
     def _matching(self, graph: Graph, option: str, path: FilePath) -> tuple[Graph, pd.DataFrame]:
         """A file's pairs, of which a fair share must be in the graph, which notes the others."""
-        pairs = self._pairs(path, graph, context=option == "context")
+        time = graph.schema.columns.get("time") if option == "context" else None
+        pairs = self._pairs(path, graph, context=option == "context", time=time)
         with naming(path):
             known = graph.keys.count_known(pairs, ENDS[:1] if option == "context" else ENDS)
             if known < _LEAST_MATCHING * len(pairs):

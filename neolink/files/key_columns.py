@@ -8,6 +8,7 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -16,11 +17,12 @@ from neolink.errors import InputError
 from neolink.files.column_types import as_text, canonical_integers, missing_to_null
 from neolink.files.input_file import Dialect, Sheet, quoted, warn
 from neolink.graph import Graph
-from neolink.graph.keys import exact_keys
+from neolink.graph.keys import ENDS, exact_keys
 
 _ROUNDED = r"^-?\d([.,]\d+)?[eE]\+0?[1-9]\d$"  # as spreadsheets and floats show long numbers
 _LEAST_NULLS = 20  # In fewer rows, `null` is likelier a name, and makes no hub if it is not.
 _SKIP = "--suspect-keys skip (suspect_keys='skip' in Python)"
+_INTEGER = "0|-?[1-9][0-9]{0,17}"
 _WHOLE = re.compile(r"(0|-?[1-9][0-9]{0,99})(\.0+)?")
 
 
@@ -96,6 +98,30 @@ def in_one_type(columns: Sequence[pa.ChunkedArray]) -> list[pd.Series]:
     """The columns of keys as integers if all of them are, else as text."""
     are_integers = all(keys.type == pa.int64() for keys in columns)
     return [(keys if are_integers else as_text(keys)).to_pandas() for keys in columns]
+
+
+def nodes_as_integers(
+    edges: pd.DataFrame, type: str, leading: Sequence[str], node_keys: list[pd.Series]
+) -> tuple[pd.DataFrame, list[pd.Series]]:
+    """The edges and the node tables' keys with integers, if only things have words as keys."""
+    if edges["source"].dtype.kind == "i" or not all(
+        keys.str.fullmatch(_INTEGER).all() for keys in node_keys
+    ):
+        return edges, node_keys
+    is_link, ends = edges[type].isin(leading).to_numpy(), {}
+    for end in ENDS:
+        codes, distinct = pd.factorize(edges[end])
+        is_whole = np.asarray(distinct.str.fullmatch(_INTEGER), bool)
+        if not is_whole[codes[is_link]].all():
+            return edges, node_keys
+        share = pd.Series(is_whole[codes]).groupby(edges[type].to_numpy()).transform("mean")
+        if share.between(0.5, 1, "neither").any():  # Nodes, of which a few have words.
+            return edges, node_keys
+        values = distinct.to_numpy(object, copy=True)
+        values[is_whole] = distinct[is_whole].astype(np.int64).tolist()
+        keys = np.where(share == 1, values[codes], edges[end].to_numpy(object))
+        ends[end] = pd.Series(keys, edges.index, object).infer_objects()
+    return edges.assign(**ends), [keys.astype(np.int64) for keys in node_keys]
 
 
 def parse_keys(graph: Graph, keys: Iterable[Any], end: str = "source") -> list[Any]:

@@ -16,6 +16,7 @@ from neolink.graph.keys import Keys
 from neolink.graph.links import Links, fingerprints, pair_ids, scramble
 
 REJECTED = "fails rel_where"  # the type of the rows that are no link, because they fail it
+REJECTED_CAUSE = "edges that fail rel_where"  # in `Graph.dropped`
 
 _LEAST_COINCIDENCES = 5
 
@@ -67,18 +68,20 @@ def numbered(
     context: Mapping[str, Context], things: pd.Index, n: int, first_thing: int
 ) -> tuple[dict[str, Context], pd.Index]:
     """The events sorted and without loops, and their things renumbered from `first_thing` by what
-    they are tied to, so that the order of loading leaves no trace."""
+    they are tied to and when, so that the order of loading leaves no trace."""
     prints = np.zeros(len(things), np.uint64)
     for number, name in enumerate(sorted(context)):
-        source, target, _ = context[name]
+        source, target, time = context[name]
+        when = np.zeros(len(source)) if time is None else np.nan_to_num(time)
         for side, (end, other) in enumerate([(source, target), (target, source)]):
             ties = (end >= n) & (other < n)
             tie = pair_ids(np.full(ties.sum(), 2 * number + side), other[ties])
-            np.add.at(prints, end[ties] - n, scramble(tie))
+            np.add.at(prints, end[ties] - n, scramble(scramble(tie) ^ when[ties].view(np.uint64)))
     order = np.argsort(prints, kind="stable")
     renumbered = np.r_[np.arange(n), first_thing + np.argsort(order)].astype(np.int32)
     tidy = {}
-    for name, (source, target, time) in context.items():
+    for name in sorted(context):
+        source, target, time = context[name]
         time = None if time is None or np.isnan(time).all() else time
         events = Context(renumbered[source], renumbered[target], time).take(source != target)
         ids = pair_ids(events.source, events.target)

@@ -4,16 +4,18 @@ The links' keys say who is a node. An end of another type is a node too if its k
 as a viewed product is, and otherwise a thing outside the graph, as a category is.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import pandas as pd
 
-from neolink.checks import check_names, listed
+from neolink.checks import check_names, listed, require
 from neolink.errors import InputError
 from neolink.graph.conditions import evaluate_condition
 from neolink.graph.context import REJECTED, Context, coincide
+from neolink.graph.id_sets import distinct
+from neolink.graph.key_likeness import jaccard, likeness, n_shared, range_agreement
 from neolink.graph.keys import ENDS, Keys, column, exact_keys
 from neolink.graph.links import pair_ids
 
@@ -22,7 +24,7 @@ THING = "thing"
 Sides: TypeAlias = tuple[str, str]
 Coded: TypeAlias = tuple[np.ndarray, pd.Index]  # an end's column: a code for each row, and the keys
 
-_LEAST_LIKENESS_OF_NUMBERS = 0.2  # Small numbers equal some keys by chance.
+_ONE_KIND = ("source", "source")
 _CLEARLY_MORE = 1.5
 
 
@@ -34,11 +36,20 @@ class EdgeSchema(NamedTuple):
     rel_where: str | None = None  # if it is a condition on a table's rows
 
 
+def coded_ends(frame: pd.DataFrame, source: Any, target: Any) -> dict[str, Coded]:
+    """Looking up text is slow, so each key is then looked up once."""
+    ends = dict(zip(ENDS, (column(frame, source), column(frame, target)), strict=True))
+    for keys in ends.values():
+        if missing := keys.isna().sum():
+            raise InputError(f"{missing:,} edges have no key in the column {keys.name!r}.")
+    return {end: pd.factorize(keys) for end, keys in ends.items()}
+
+
 def rows_by_type(
     frame: pd.DataFrame, type: Any, rel: Any, rel_where: str | None
 ) -> tuple[np.ndarray, dict[str, np.ndarray], tuple[str, ...]]:
     """The numbers of the rows that are links, those of each other type, and the links' types."""
-    links, others, predicted = np.arange(len(frame)), {}, tuple(map(_name, listed(rel)))
+    links, others, predicted = np.arange(len(frame)), {}, type_names(rel)
     if type is None and predicted:
         raise InputError("rel chooses among types. Name their column with type (--type).")
     if type is not None:
@@ -49,14 +60,21 @@ def rows_by_type(
         check_names("type", predicted, names)
         predicted = predicted or tuple(names)
         links = np.flatnonzero(np.isin(names, predicted)[codes])
-        rows = pd.Series(codes).groupby(codes).indices
-        others = {name: rows[code] for code, name in enumerate(names) if name not in predicted}
+        others = _rows_of_others(codes, names, predicted)
     if rel_where is not None:
+        require(isinstance(rel_where, str), "rel_where", "a condition in text", rel_where)
         met = evaluate_condition(frame.iloc[links], "rel_where", rel_where).to_numpy()
         if len(links) and not met.any():
             raise InputError(f"None of the {len(links):,} edges meets rel_where={rel_where!r}.")
         links, others[REJECTED] = links[met], links[~met]
     return links, others, predicted
+
+
+def _rows_of_others(
+    codes: np.ndarray, names: Sequence[str], rel: Sequence[str]
+) -> dict[str, np.ndarray]:
+    rows = pd.Series(codes).groupby(codes).indices
+    return {name: rows[code] for code, name in enumerate(names) if name not in rel}
 
 
 def type_codes(types: pd.Series) -> tuple[np.ndarray, list[str]]:
@@ -66,6 +84,19 @@ def type_codes(types: pd.Series) -> tuple[np.ndarray, list[str]]:
     codes, values = pd.factorize(types)
     merged, names = pd.factorize(pd.Index(list(map(_name, values)), dtype=object))
     return merged[codes], list(names)
+
+
+def type_names(types: Any) -> tuple[str, ...]:
+    """One type or several, as sorted text."""
+    return tuple(sorted(set(map(_name, listed(types)))))
+
+
+def leading_types(types: pd.Series, rel: Sequence[str]) -> list[str]:
+    """The types whose keys say who is a node: those of `rel` that occur, or with no `rel` the
+    commonest."""
+    codes, names = type_codes(types)
+    commonest = pd.Series(np.bincount(codes), names).sort_index().nlargest(1)
+    return [name for name in rel if name in names] if rel else list(commonest.index)
 
 
 def _name(type: Any) -> str:
@@ -88,13 +119,27 @@ class TypedEdges:
         self._links = np.r_[links, others[REJECTED]] if REJECTED in others else links
         self._bipartite = bipartite
         self._known = {end: self._keys(self._links, end) for end in ENDS}
+        self.sides = dict.fromkeys(others, ENDS if bipartite else _ONE_KIND)
+        unclear = [name for name in others if name != REJECTED]
         if not bipartite:
-            self._sides = self._one_kind(listed_nodes)
+            self.sides |= self._one_kind(unclear, listed_nodes)
             return
         if listed_nodes.nlevels > 1:
             label, key = (listed_nodes.get_level_values(level) for level in (0, -1))
             self._known = {end: _united([self._known[end], key[label == end]]) for end in ENDS}
-        self._sides = {name: self._user_item(name, rows) for name, rows in others.items()}
+        link_ids = distinct(pair_ids(*(ends[end][0][self._links] for end in ENDS)))
+        self.sides |= {name: self._user_item(name, link_ids) for name in unclear}
+        self.sides |= dict.fromkeys(self._unattached(), ENDS)
+
+    @classmethod
+    def of(
+        cls, frame: pd.DataFrame, type: Any, rel: Sequence[str], bipartite: bool, nodes: pd.Index
+    ) -> "TypedEdges":
+        """For a table with `source` and `target`. Here `rel` may be empty: `nodes` then tell."""
+        codes, names = type_codes(column(frame, type))
+        links = np.flatnonzero(np.isin(names, rel)[codes])
+        ends = coded_ends(frame, *ENDS)
+        return cls(frame, ends, links, _rows_of_others(codes, names, rel), bipartite, nodes)
 
     def node_keys(self) -> dict[str, pd.Index]:
         """The keys of the nodes that the rows name, by side."""
@@ -103,20 +148,22 @@ class TypedEdges:
             for side in ENDS
         }
 
+    def thing_keys(self) -> pd.Index:
+        things = _united(self._on(THING))
+        return things[np.argsort(things.astype(str))]
+
     def context(
         self, keys: Keys, times: Mapping[str, np.ndarray | None]
     ) -> tuple[dict[str, Context], pd.Index]:
         """The events by type, and the keys of their things."""
-        things = _united(self._on(THING))
-        things = things[np.argsort(things.astype(str))]
-        context = {}
+        things, context = self.thing_keys(), {}
         for name, rows in self._others.items():
             numbers = []
-            for end, side in zip(ENDS, self._sides[name], strict=True):
+            for end, side in zip(ENDS, self.sides[name], strict=True):
                 codes, given = self._ends[end]
                 used, place = np.unique(codes[rows], return_inverse=True)
                 if side == THING:
-                    numbers.append(len(keys) + things.get_indexer(given[used])[place])
+                    numbers.append(len(keys) + things.get_indexer(exact_keys(given[used]))[place])
                 else:
                     numbers.append(keys.find(given[used], side)[place])
             context[name] = Context(numbers[0], numbers[1], times.get(name))
@@ -126,10 +173,10 @@ class TypedEdges:
         """How the types were read, where that is not as the links are."""
         words = {"source": "users", "target": "items"} if self._bipartite else {"source": "nodes"}
         words[THING] = "things outside the graph"
-        usual = ENDS if self._bipartite else ("source", "source")
+        usual = ENDS if self._bipartite else _ONE_KIND
         by_sides: dict[Sides, list[str]] = {}
-        for name in sorted(self._sides):
-            by_sides.setdefault(self._sides[name], []).append(repr(name))
+        for name in sorted(self.sides):
+            by_sides.setdefault(self.sides[name], []).append(repr(name))
         return tuple(
             f"By their keys, the rows of {', '.join(names)} lead from {words[sides[0]]} to "
             f"{words[sides[1]]}."
@@ -141,78 +188,90 @@ class TypedEdges:
         codes, keys = self._ends[end]
         return exact_keys(keys[np.flatnonzero(np.bincount(codes[rows], minlength=len(keys)))])
 
-    def _on(self, side: str) -> list[pd.Index]:
+    def _on(self, side: str, leaving_out: Sequence[str] = ()) -> list[pd.Index]:
         return [
             self._keys(rows, end)
             for name, rows in self._others.items()
-            for end, its_side in zip(ENDS, self._sides[name], strict=True)
-            if its_side == side
+            for end, its_side in zip(ENDS, self.sides[name], strict=True)
+            if its_side == side and name not in leaving_out
         ]
 
-    def _one_kind(self, listed_nodes: pd.Index) -> dict[str, Sides]:
+    def _one_kind(self, names: Sequence[str], listed_nodes: pd.Index) -> dict[str, Sides]:
         """A key names one node, so an end that shares a key with the nodes consists of nodes."""
         nodes = _united([*self._known.values(), listed_nodes])
-        things = {
-            (name, end): self._keys(rows, end)
-            for name, rows in self._others.items()
-            for end in ENDS
-        }
-        while joined := [each for each, keys in things.items() if _shared(keys, nodes)]:
+        stated = {(name, end): self._stated(name, end) for name in names for end in ENDS}
+        things = {(name, end): self._keys(self._others[name], end) for name, end in stated}
+
+        def is_node(each: tuple[str, str]) -> bool:
+            return stated[each] in ENDS or (not stated[each] and n_shared(things[each], nodes) > 0)
+
+        while joined := list(filter(is_node, things)):
             nodes = _united([nodes, *map(things.pop, joined)])
 
         def side(name: str, end: str) -> str:
             return THING if (name, end) in things else "source"
 
-        return {name: (side(name, "source"), side(name, "target")) for name in self._others}
+        return {name: (side(name, "source"), side(name, "target")) for name in names}
 
-    def _user_item(self, name: str, rows: np.ndarray) -> Sides:
+    def _user_item(self, name: str, link_ids: np.ndarray) -> Sides:
         """Users and items may share keys, so rows that often repeat links are taken first."""
-        (source, _), (target, _) = self._ends.values()
-        link_ids = pair_ids(source[self._links], target[self._links])
-        stated = [self._stated(name, rows, end) for end in ENDS]
-        if name == REJECTED or (not any(stated) and coincide(source[rows], target[rows], link_ids)):
+        rows = self._others[name]
+        stated = [self._stated(name, end) for end in ENDS]
+        sources, targets = (self._keys(rows, end) for end in ENDS)
+        source, target = (self._ends[end][0][rows] for end in ENDS)
+        may_repeat = not any(stated) and range_agreement(targets, len(rows), self._known["target"])
+        if may_repeat and coincide(source, target, link_ids):
             return ENDS
-        likeness = [self._likeness(self._keys(rows, end)) for end in ENDS]
+        alike = [
+            {side: likeness(keys, len(rows), known) for side, known in self._known.items()}
+            for keys in (sources, targets)
+        ]
         first, second = (
             said or _likeliest(like, end)
-            for said, like, end in zip(stated, likeness, ENDS, strict=True)
+            for said, like, end in zip(stated, alike, ENDS, strict=True)
         )
-        if not stated[0] and second == THING != first:
-            fewer, more = sorted(likeness[0].values())
-            if _CLEARLY_MORE * fewer > more:
-                raise InputError(
-                    f"The sources of the type {name!r} could be users or items, which share keys. "
-                    "Add a column source_label that says 'source' (a user) or 'target' (an item) "
-                    "in its rows, or give users and items different keys."
-                )
+        if not stated[0] and second == THING and all(alike[0].values()):
+            first = self._holders(name, sources)
+        elif not stated[0] and (first, second) == (THING, "target"):  # Or just the first few users.
+            first = "source" if n_shared(sources, self._known["source"]) == len(sources) else THING
         return first, second
 
-    def _stated(self, name: str, rows: np.ndarray, end: str) -> str | None:
+    def _holders(self, name: str, keys: pd.Index) -> str:
+        """The side that holds a type's things, where its keys fit both: one far better."""
+        misfit = {side: 1 - jaccard(keys, known) for side, known in self._known.items()}
+        best, other = sorted(misfit, key=misfit.__getitem__)
+        if misfit[other] <= _CLEARLY_MORE * misfit[best] + 0.05:
+            raise InputError(
+                f"The sources of the type {name!r} could be users or items, which share keys. "
+                "Add a column source_label that says 'source' (a user) or 'target' (an item) "
+                "in its rows, or give users and items different keys."
+            )
+        return best
+
+    def _unattached(self) -> list[str]:
+        """The types that would join only things to things, none of them a node's. That would say
+        nothing, so they are rather about users and items that have no link yet."""
+        loose = [name for name, sides in self.sides.items() if sides == (THING, THING)]
+        held = _united(self._on(THING, leaving_out=loose))
+
+        def is_held(name: str, end: str) -> bool:
+            keys = self._keys(self._others[name], end)
+            return bool(self._stated(name, end)) or 2 * n_shared(keys, held) > len(keys)
+
+        return [name for name in loose if not any(is_held(name, end) for end in ENDS)]
+
+    def _stated(self, name: str, end: str) -> str | None:
         if f"{end}_label" not in self._frame:
             return None
-        labels = column(self._frame, f"{end}_label").iloc[rows].dropna().unique()
+        labels = column(self._frame, f"{end}_label").iloc[self._others[name]].dropna().unique()
         if len(labels) > 1:
             raise InputError(f"The rows of the type {name!r} differ in their {end}_label.")
-        return None if not len(labels) else labels[0] if labels[0] in ENDS else THING
-
-    def _likeness(self, keys: pd.Index) -> dict[str, float]:
-        """For each side, the Jaccard score of its keys and these."""
-        least = _LEAST_LIKENESS_OF_NUMBERS if keys.dtype.kind in "iuf" else 0
-        likeness = {}
-        for side, known in self._known.items():
-            shared = _shared(keys, known)
-            score = shared / (len(keys) + len(known) - shared)
-            likeness[side] = score if score > least else 0
-        return likeness
+        return labels[0] if len(labels) and labels[0] in (*ENDS, THING) else None
 
 
-def _likeliest(likeness: Mapping[str, float], usual: str) -> str:
-    best = max(likeness, key=lambda side: likeness[side] * (_CLEARLY_MORE if side == usual else 1))
-    return best if likeness[best] else THING
-
-
-def _shared(keys: pd.Index, known: pd.Index) -> int:
-    return int(np.sum(known.get_indexer(keys) >= 0))
+def _likeliest(alike: Mapping[str, float], usual: str) -> str:
+    best = max(alike, key=lambda side: alike[side] * (_CLEARLY_MORE if side == usual else 1))
+    return best if alike[best] else THING
 
 
 def _united(parts: list[pd.Index]) -> pd.Index:

@@ -61,8 +61,16 @@ def of_context(column: pd.Series, links: Links, type: str) -> np.ndarray | None:
     every one of them would fall on the same side of any cut."""
     if links.events.time is None:
         return None
-    times = with_gaps("time", column)
-    _in_one_unit(np.r_[links.events.time, times], f"{column.name} of the links and of {type}")
+    times = with_gaps("time", column.rename(f"{column.name} of {type}"))
+    ours, theirs = (each[each > 0] for each in (links.events.time, times))
+    if len(ours) and len(theirs):
+        _in_one_unit(np.r_[ours, theirs], f"{column.name} of the links and of {type}")
+        low, high = min(ours.max(), theirs.max()), max(ours.min(), theirs.min())
+        if high > max(10 * low, _TIME_UNITS["seconds"][0]):  # A counter, beside dates.
+            raise InputError(
+                f"The times {column.name!r} mix units: the links have ones like {ours[0]:.15g}, "
+                f"and {type} like {theirs[0]:.15g}. Convert them to one unit."
+            )
     return times
 
 

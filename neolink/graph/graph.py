@@ -11,8 +11,8 @@ import scipy.sparse as sp
 from neolink.checks import check_frame, check_limits, check_size
 from neolink.errors import InputError, unknown_name
 from neolink.graph import edge_values
-from neolink.graph.context import REJECTED, Context, nodes_among_things, numbered
-from neolink.graph.edge_types import EdgeSchema, TypedEdges, rows_by_type
+from neolink.graph.context import REJECTED, REJECTED_CAUSE, Context, nodes_among_things, numbered
+from neolink.graph.edge_types import EdgeSchema, TypedEdges, coded_ends, rows_by_type
 from neolink.graph.id_sets import distinct, without
 from neolink.graph.keys import (
     ENDS,
@@ -83,13 +83,8 @@ class Graph:
         check_frame("edges", frame)
         if source == target:
             raise InputError(f"The column {source!r} cannot be both source and target.")
-        ends = dict(zip(ENDS, (column(frame, source), column(frame, target)), strict=True))
-        for end in ends.values():
-            if missing := end.isna().sum():
-                raise InputError(f"{missing:,} edges have no key in the column {end.name!r}.")
+        coded = coded_ends(frame, source, target)
         link_rows, others, predicted = rows_by_type(frame, type, rel, rel_where)
-        # Looking up text is slow, so each key is looked up once.
-        coded = {end: pd.factorize(given) for end, given in ends.items()}
         node_keys = {end: unique for end, (_, unique) in coded.items()}
         if others:
             listed = pd.Index([]) if nodes is None else nodes.index
@@ -103,7 +98,10 @@ class Graph:
         chosen = link_rows if others else slice(None)
         details = {role: column(frame, name).iloc[chosen] for role, name in named.items()}
         rows = [keys.find(unique, end)[codes[chosen]] for end, (codes, unique) in coded.items()]
-        graph = cls.from_rows(keys, rows[0], rows[1], nodes=nodes, directed=directed, **details)
+        dropped = {REJECTED_CAUSE: len(others.get(REJECTED, ()))}
+        graph = cls.from_rows(
+            keys, rows[0], rows[1], nodes=nodes, directed=directed, dropped=dropped, **details
+        )
         columns = named | {"source": source, "target": target, "type": type}
         graph = replace(graph, schema=EdgeSchema(predicted, columns, rel_where))
         if not others:

@@ -1,5 +1,6 @@
 """Judging the link model on a job's graph. Nothing is stored in a database."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import pandas as pd
@@ -20,17 +21,25 @@ def evaluate(
     *,
     split_at: Any = None,
     hidden: FilePath | None = None,
+    hidden_format: Mapping[str, Any] | None = None,
     sources: Any = None,
     out: FilePath | None = None,
     **options: Any,
 ) -> tuple[Summary, pd.DataFrame]:
-    """`neolink.evaluate`, with `hidden` as a file. `db` and `options` are as in `run`."""
+    """`neolink.evaluate`, with `hidden` as a file. `db` and `options` are as in `run`.
+
+    That file is read like the edge file or, without one, by the `read_edges` options in
+    `hidden_format`.
+    """
     with opened_job(db, {"evaluation": out}, keep=0, **options) as (job_input, files):
         job_input.prepare(Work(("model",)))
         graph = job_input.features_of(job_input.read())
-        later = (
-            None if hidden is None else (job_input.file or FileSource(hidden)).pairs(hidden, graph)
-        )
+        later = None
+        if hidden is not None:
+            later = (job_input.file or FileSource(hidden, hidden_format or {})).pairs(hidden, graph)
+            if job_input.definition.rel_where:
+                note = "rel_where is Cypher, so it is not applied to the file of hidden links."
+                job_input.summary.notes.append(note)
         sources = None if sources is None else typed_keys(graph, sources)
         table = judge(Suggester(job_input), graph, sources=sources, split_at=split_at, hidden=later)
         files.put("evaluation", table)

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from neolink.neo4j.store import Neo4j
 
 _OF_A_CALL = ("sources", "model", "save_model", "out", "write", "force", "redefine", "n_jobs")
+_OF_A_FILE = (*READING, "type", "rel", "rel_where")
 _STAGE_OPTIONS = with_role(Role.STAGE)
 
 
@@ -117,8 +118,8 @@ class LocalInput(JobInput):
         self._given, self.call, self.summary = given, call, summary
         self.file = given if isinstance(given, FileSource) else None
         # A file's columns may go by number, so its reader checks these.
-        reading = {name: options[name] for name in READING if options.get(name) is not None}
-        others = {name: value for name, value in options.items() if name not in READING}
+        reading = {name: options[name] for name in _OF_A_FILE if options.get(name) is not None}
+        others = {name: value for name, value in options.items() if name not in _OF_A_FILE}
         self.given = checked(others, _OF_A_CALL)
         for name in self.given.keys() - {"include_linked", *_STAGE_OPTIONS}:
             raise InputError(f"{name} is for Neo4j. A Graph gets its rules from with_rules.")

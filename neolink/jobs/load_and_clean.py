@@ -8,6 +8,7 @@ from neolink.files.file_source import FileSource
 from neolink.jobs.run_summary import Read, Summary
 from neolink.neo4j.job_node import read_definitions
 from neolink.neo4j.store import Neo4j
+from neolink.neo4j.write.edge_loader import UNNAMED
 from neolink.runtime.atomic_files import FilePath
 
 
@@ -19,6 +20,8 @@ def load(db: Neo4j, path: FilePath, *, write: bool = False, **options: Any) -> S
         raise InputError("Users and items need a label each. Name the items' with --target-label.")
     if two_labels:
         options["bipartite"] = True
+    if options.get("type") is not None and db.selection.rel != (UNNAMED,):
+        options["rel"] = db.selection.rel
     with summary.timing("check"):
         db.connection.read("RETURN 1")
     with summary.timing("read"):
@@ -30,11 +33,17 @@ def load(db: Neo4j, path: FilePath, *, write: bool = False, **options: Any) -> S
         )
     _refuse_merged_identifiers(tables)
     with summary.timing("write" if write else "compare"):
-        summary.written = counts = db.load(tables.edges, tables.nodes, dry_run=not write)
+        type = tables.roles.get("type")
+        summary.written = counts = db.load(tables.edges, tables.nodes, type=type, dry_run=not write)
+    summary.notes += counts.notes
     kind = "user-item" if two_labels else "directed" if tables.directed else "undirected"
     nodes = counts.nodes.written + counts.nodes.unchanged + counts.nodes.skipped
     summary.read = Read(str(FileSource(path)), kind, nodes, len(tables.edges), {})
-    if names := list(tables.edges.columns[2:]):
+    if type is not None:
+        rows = tables.edges[type].value_counts().sort_index()
+        listing = ", ".join(f"{count:,} {name!r}" for name, count in rows.items())
+        summary.notes.append(f"By type, the relationships are {listing}.")
+    if names := [name for name in tables.edges.columns[2:] if name != type]:
         summary.notes.append(f"The relationships' properties are {', '.join(map(repr, names))}.")
     if tables.directed:
         summary.notes.append("The graph is directed: give --directed to the other commands.")

@@ -67,8 +67,9 @@ class Plan:
 
     @property
     def reads_a_part(self) -> bool:
-        """Whether the call's own `where` leaves out some of the job's graph."""
-        return self.job is not None and self.definition.where != self.job.where
+        """Whether the call's own `where` or `rel_where` leaves out some of the job's graph."""
+        own, job = self.definition, self.job
+        return job is not None and (own.where, own.rel_where) != (job.where, job.rel_where)
 
     @property
     def lists_a_part(self) -> bool:

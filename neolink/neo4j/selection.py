@@ -3,7 +3,7 @@
 A function that returns a list gives tests that must all hold.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from math import isqrt
 
 from neolink.checks import MOST_GROUP_LINKS
@@ -29,6 +29,12 @@ def meets(condition: str | None, node: str) -> list[str]:
 def is_selected(job: Definition, condition: str | None = None) -> str:
     """Whether `n` is in the selection, and meets this further condition."""
     return all_of([f"n:{any_of(job.key_of)}", *meets(job.where, "n"), *meets(condition, "n")])
+
+
+def link_types(job: Definition) -> Sequence[str]:
+    """The types that stand for the links, and that `rel_where` tests: with `via`, those that
+    reach the target."""
+    return job.target_rel or job.rel
 
 
 def arrow(job: Definition) -> str:

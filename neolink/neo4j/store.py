@@ -249,15 +249,21 @@ class Neo4j:
             return clean(owner)
 
     def load(
-        self, edges: pd.DataFrame, nodes: pd.DataFrame | None = None, *, dry_run: bool = False
+        self,
+        edges: pd.DataFrame,
+        nodes: pd.DataFrame | None = None,
+        *,
+        type: str | None = None,
+        dry_run: bool = False,
     ) -> WriteCounts:
         """Store a relationship for each row of `edges`, unless the database already has it.
 
         Columns besides `source` and `target` become its properties. `nodes` is indexed by key, as
-        in `Graph.from_edges`, and holds properties and nodes with no edges.
+        in `Graph.from_edges`, and holds properties and nodes with no edges. With a column of
+        `type`s, each row gets its own type, and the rows of `rel` say who is a node.
         """
         self._reading = None
-        return load(self.connection, self.selection, edges, nodes, dry_run, self.progress)
+        return load(self.connection, self.selection, edges, nodes, type, dry_run, self.progress)
 
     def _checked_scanner(self, definition: Definition) -> Scanner:
         scanner = Scanner(self.connection, definition.params)

@@ -62,7 +62,7 @@ def test_every_context_file_counts(file, tmp_path, monkeypatch, files, names):
         (tmp_path / name).parent.mkdir(exist_ok=True)
         file(content, name)
     context = FileSource(file(EDGES), context=files).read().context
-    assert {name: ties.nnz for name, ties in context.items()} == {names[0]: 1, names[1]: 2}
+    assert [len(context[name].source) for name in names] == [1, 2]
 
 
 @pytest.mark.parametrize("heading", ["type", "_type", "rel:TYPE"])

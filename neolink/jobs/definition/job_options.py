@@ -21,7 +21,7 @@ from neolink.jobs.definition.option_kinds import (
 
 JOB_LABEL = "NeolinkJob"
 DEFAULT_K = 10
-CONDITIONS = ("where", "source_where", "target_where")
+CONDITIONS = ("where", "rel_where", "source_where", "target_where")
 READING = ("directed", "weight", "cost", "time", "properties")
 PRECISION = ("exact", "beta", "max_length")  # of Katz scores and long walks
 RANKINGS = ("score", "estimator")
@@ -183,6 +183,8 @@ class Definition:
         faults = {
             "Name the links with rel, or give a query as cypher.": not (self.rel or self.cypher),
             "Give via or cypher, not both.": self.via and self.cypher,
+            "rel_where cannot see the relationships of your own cypher. Put the condition into "
+            "the query, or select the links with rel.": self.rel_where and self.cypher,
             "Give weight (a strength) or cost (a length), not both.": self.weight and self.cost,
             "target_rel and max_group need via, the label of the middle node.": (
                 not self.via and (self.target_rel or self.max_group)

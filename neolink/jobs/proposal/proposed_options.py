@@ -17,7 +17,7 @@ _NUMBERS = {"INTEGER", "FLOAT"}
 
 
 def proposed_options(schema: Schema, job: Candidate, check_keys: bool) -> list[Line]:
-    parts = (_direction, _time_and_weight, _other_types, _tenants, _attributes)
+    parts = (_direction, _time_and_weight, _ratings, _other_types, _tenants, _attributes)
     lines = [*_selection(schema, job), *_keys(schema, job, check_keys)]
     return lines + [line for part in parts for line in part(schema, job)]
 
@@ -150,6 +150,15 @@ def _time_and_weight(schema: Schema, job: Candidate) -> Iterator[Line]:
         yield Line("weight", amounts[0], "Unsure: use it if more means a stronger link", False)
 
 
+def _ratings(schema: Schema, job: Candidate) -> Iterator[Line]:
+    for name, held in (job.onward or job.links).properties.items():
+        if held.types <= _NUMBERS and says(name, name_hints.RATING) and held.values.nunique() > 1:
+            low, high = held.values.min(), held.values.max()
+            why = f"Unsure: from {low:g} to {high:g}. A low one is then no link, but a signal"
+            yield Line("rel_where", f"r.{quote(name)} > {(low + high) / 2:g}", why, False)
+            return
+
+
 def _other_types(schema: Schema, job: Candidate) -> Iterator[Line]:
     blocks, suspects, copies, context = [], [], [], []
     for name, count in schema.counts.items():
@@ -183,13 +192,33 @@ def _other_types(schema: Schema, job: Candidate) -> Iterator[Line]:
         why = f"Unsure: {counted(suspects)}: rare, as blocks are. If they are not, add to context"
         yield Line("exclude", blocks + suspects, why, False)
     if context:
-        yield Line("context", context, f"{counted(context)}: they inform, and are not predicted")
+        why = f"{counted(context)}: they inform, and are not predicted"
+        yield Line("context", context, why + _context_times(schema, job, context))
     if copies:
         why = (
             f"Unsure: nearly every linked pair also shares {', '.join(copies)}. If that only "
             "restates the links, training would see the answers"
         )
         yield Line("context", context + copies, why, False)
+
+
+def _context_times(schema: Schema, job: Candidate, context: list[str]) -> str:
+    """Context is read with the links' time, so which types have that, and which have another."""
+    own = likely_times(schema.label(job.via).properties if job.via else job.links.properties)
+    if (time := next(iter(own), None)) is None:
+        return ""
+    times = {
+        each.type: [*likely_times(each.properties)]
+        for each in schema.patterns
+        if each.type in context
+    }
+    dated = [name for name, found in times.items() if time in found]
+    others = [
+        f". Unsure: {name} is dated by {found[0]}, but only {time} is read"
+        for name, found in times.items()
+        if found and time not in found
+    ]
+    return (f". Dated by {time}: {', '.join(dated)}" if dated else "") + "".join(others)
 
 
 def _gives_links_away(schema: Schema, job: Candidate, name: str, between: bool) -> bool:

@@ -117,14 +117,21 @@ class Scanner:
         columns: Mapping[str, str],
         condition: str = "true",
         advance: Callable[[float], None] = lambda nodes: None,
+        test: str | None = None,
     ) -> Iterator[Chunk]:
         """Columns of each relationship `r` from a node `a` with one of these ids to any `b`.
 
-        `arrow` is "->", or "-" for both directions.
+        `arrow` is "->", "<-", or "-" for both directions. A `test` is the user's condition on `r`.
+        It adds the column "met": 1, 0, or NaN where that is unknown.
         """
-        step = f"-[r:{any_of(types)}]{arrow}"
+        left, right = ("<-", "-") if arrow == "<-" else ("-", arrow)
+        step, tested = f"{left}[r:{any_of(types)}]{right}", ""
+        if test:  # In a scope of its own, where the names a and b are free.
+            met = f"CASE WHEN (\n{test}\n) THEN 1 WHEN NOT (\n{test}\n) THEN 0 END"
+            tested = f"CALL (r) {{ RETURN {met} AS neolink_met }} "
+            columns = {**columns, "met": "neolink_met"}
         start = "UNWIND $neolink_ids AS neolink_id MATCH (a) WHERE id(a) = neolink_id WITH a SKIP 0"
-        match = f"{start} MATCH (a){step}(b) WHERE {condition}"
+        match = f"{start} MATCH (a){step}(b) WHERE {condition} {tested}"
         query = f"{match} RETURN {returned(columns)}"
         most = max(VALUES_PER_CHUNK // len(columns), 1)
         # A hub's relationships are gathered once, which takes little room, and sent in slices.
@@ -133,7 +140,7 @@ class Scanner:
             f"UNWIND range(0, size(every) - 1, {most}) AS first "
             f"CALL (a, every, first) {{ UNWIND every[first..first + {most}] AS r "
             "WITH a, r, CASE startNode(r) WHEN a THEN endNode(r) ELSE startNode(r) END AS b "
-            f"RETURN {returned(columns)} }} "
+            f"{tested}RETURN {returned(columns)} }} "
             f"RETURN {', '.join(f'column{i}' for i in range(len(columns)))}"
         )
 
@@ -146,7 +153,7 @@ class Scanner:
             advance(len(part))
             return chunks
 
-        degree = {"id": "id(n)", "degree": f"COUNT {{ (n)-[:{any_of(types)}]{arrow}() }}"}
+        degree = {"id": "id(n)", "degree": f"COUNT {{ (n){left}[:{any_of(types)}]{right}() }}"}
         counted = self.look_up(ids, degree, batch=10_000)
         batches = chain.from_iterable(_by_degree(chunk, most) for chunk in counted)
         return _in_parallel(fetch, batches)

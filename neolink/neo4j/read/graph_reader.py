@@ -4,20 +4,21 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import NamedTuple
 
-import numpy as np
 import pandas as pd
 
 from neolink.errors import InputError
 from neolink.graph import Graph
-from neolink.graph.id_sets import distinct
+from neolink.graph.edge_types import EdgeSchema
 from neolink.jobs.definition.job_options import Definition
 from neolink.neo4j.read.bulk_scan import Scanner
-from neolink.neo4j.read.link_reader import neighbors, read_edges
+from neolink.neo4j.read.context_reader import with_context
+from neolink.neo4j.read.link_reader import read_edges
 from neolink.neo4j.read.node_reader import Nodes
 from neolink.neo4j.read.rule_reader import RuleReader
 from neolink.neo4j.read.selection_checks import no_nodes
 from neolink.neo4j.read.selection_size import Size, measure
 from neolink.neo4j.rule_cypher import read_rules
+from neolink.neo4j.selection import link_types
 from neolink.neo4j.value_conversion import attribute
 from neolink.runtime import progress
 
@@ -51,12 +52,14 @@ def read_graph(scanner: Scanner, nodes: Nodes, show_progress: bool) -> tuple[Gra
         dropped=edges.dropped,
         **edges.details,
     )
-    graph = replace(graph, notes=(*graph.notes, *edges.notes))
-    for name in definition.context:
-        graph = graph.with_context(name, _memberships(scanner, nodes, name))
+    columns = {role: values.name for role, values in edges.details.items() if role != "group"}
+    schema = EdgeSchema(tuple(link_types(definition)), columns)
+    graph = replace(graph, schema=schema, notes=(*graph.notes, *edges.notes))
+    if definition.context or edges.others:
+        graph = with_context(graph, scanner, nodes, edges.others)
     rows = len(edges.source) + sum(edges.dropped.values())
     # The guard against a shrunk graph compares with the server's count, which may differ here.
-    differs = definition.via or definition.target_label
+    differs = definition.via or definition.target_label or (definition.cypher and edges.others)
     size = measure(scanner, definition) if differs else Size(len(nodes), rows)
     graph = read_rules(definition, graph, RuleReader(scanner, nodes))
     times = graph.links.events.time
@@ -71,16 +74,6 @@ def _attributes(scanner: Scanner, nodes: Nodes) -> pd.DataFrame:
         if column.isna().all():
             nodes.check_property(scanner, name)
     return pd.DataFrame(columns).set_axis(nodes.keys.index)
-
-
-def _memberships(scanner: Scanner, nodes: Nodes, name: str) -> pd.DataFrame:
-    """Each node belongs to its neighbours by this type. A selected neighbour belongs to itself
-    too, so that two nodes which the type joins directly share something."""
-    member, thing = neighbors(scanner, nodes, np.sort(nodes.ids), [name], "-")
-    itself = distinct(nodes.numbers(thing))
-    itself = itself[itself >= 0]
-    member, thing = np.r_[member, itself], np.r_[thing, nodes.ids[itself]]
-    return nodes.keys.pair_table(member, member).assign(target=thing)
 
 
 def _no_links(definition: Definition, dropped: Mapping[str, int]) -> InputError:

@@ -44,12 +44,17 @@ def no_nodes(
     scanner: Scanner, labels: Iterable[str], option: str, condition: str | None
 ) -> InputError:
     """The error for a condition that selects nothing."""
-    known = names_in_use(scanner, "propertyKeys")
-    for name in re.findall(r"\bn\.(\w+)", condition or ""):
-        if name not in known:
-            return unknown_name("property", name, known)
     cause = f"meets {option}={' '.join(condition.split())!r}" if condition else "is left"
-    return InputError(f"The selection is empty: no {' or '.join(labels)} node {cause}.")
+    return unknown_property(scanner, "n", condition or "") or InputError(
+        f"The selection is empty: no {' or '.join(labels)} node {cause}."
+    )
+
+
+def unknown_property(scanner: Scanner, variable: str, condition: str) -> InputError | None:
+    """The error for a property in a condition that nothing in the database has."""
+    known = names_in_use(scanner, "propertyKeys")
+    unknown = [name for name in re.findall(rf"\b{variable}\.(\w+)", condition) if name not in known]
+    return unknown_name("property", unknown[0], known) if unknown else None
 
 
 def _was_in_use(scanner: Scanner, definition: Definition, name: str) -> bool:

@@ -14,6 +14,7 @@ from neolink.neo4j.selection import (
     group_links,
     is_selected,
     is_small_group,
+    link_types,
 )
 
 
@@ -42,7 +43,25 @@ def measure(scanner: Scanner, definition: Definition) -> Size:
 
 
 def reach(scanner: Scanner, definition: Definition) -> dict[str, int | None]:
-    """How many nodes the rules let have a list, and appear in one. None without such rules."""
+    """How many nodes the rules let have a list and appear in one, and how many relationships they
+    let be links. None without such rules."""
+    return {**_count_ruled_nodes(scanner, definition), "links": _count_met(scanner, definition)}
+
+
+def _count_met(scanner: Scanner, definition: Definition) -> int | None:
+    if not definition.rel_where:
+        return None
+    labels, step = definition.label, f"{arrow(definition)}()"
+    if definition.via:
+        labels, step = definition.target_label or labels, f"-(:{quote(definition.via)})"
+    return scanner.read(
+        f"MATCH (n:{any_of(labels)}) WHERE {is_selected(definition)} "
+        f"MATCH (n)-[r:{any_of(link_types(definition))}]{step} "
+        f"WITH r WHERE (\n{definition.rel_where}\n) RETURN count(*)"
+    )[0][0]
+
+
+def _count_ruled_nodes(scanner: Scanner, definition: Definition) -> dict[str, int | None]:
     rules = rule_cypher.gets_list(definition, "n"), rule_cypher.may_appear(definition, "n")
     tenant = rule_cypher.tenant(definition, "n")
     if not (tenant or any(rules)):

@@ -6,8 +6,9 @@ from typing import Any
 
 from neolink.errors import InputError
 from neolink.jobs.definition.job_options import CONDITIONS, Definition
+from neolink.neo4j.quoting import any_of
 from neolink.neo4j.read.bulk_scan import Scanner
-from neolink.neo4j.selection import as_subquery
+from neolink.neo4j.selection import as_subquery, link_types
 
 _UNTYPED_STEP = re.compile(r"\)<?-(\[[^:\]]*\])?->?\(")
 _NAMED_TYPES = re.compile(r"(?<!NOT )\btype\(\w+\) (=|IN) ", re.IGNORECASE)
@@ -52,10 +53,13 @@ def _steps_of(scanner: Scanner, definition: Definition, option: str) -> str:
     if option == "cypher":
         return explain_query(scanner, definition)[1]
     condition = getattr(definition, option)
-    steps = _explain(scanner, option, f"MATCH (n) WHERE (\n{condition}\n) RETURN n")[1]
+    match = "MATCH (n)"
+    if option == "rel_where":
+        match = f"MATCH ()-[r:{any_of(link_types(definition))}]->() WITH r"
+    steps = _explain(scanner, option, f"{match} WHERE (\n{condition}\n) RETURN 1")[1]
     # Text that closes the bracket around it parses only there. What parses here too is one
     # expression, and so means the same in every query that it is put into.
-    _explain(scanner, option, f"MATCH (n) RETURN CASE WHEN\n{condition}\nTHEN 1 END AS met")
+    _explain(scanner, option, f"{match} RETURN CASE WHEN\n{condition}\nTHEN 1 END AS met")
     return steps
 
 

@@ -2,22 +2,25 @@
 
 import contextlib
 from collections.abc import Mapping
-from typing import Any
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from neolink.checks import check_frame
+from neolink.checks import check_frame, check_names
 from neolink.errors import InputError
 from neolink.graph import Graph
-from neolink.graph.keys import ENDS
+from neolink.graph.edge_types import THING, TypedEdges, leading_types, type_codes
+from neolink.graph.id_sets import distinct
+from neolink.graph.keys import ENDS, column, distinct_keys, exact_keys, find_sides
 from neolink.graph.links import pair_ids
 from neolink.jobs.definition.job_options import Definition
+from neolink.jobs.definition.option_kinds import check_name
 from neolink.neo4j.connection import Connection
 from neolink.neo4j.errors import QueryError, ReadOnlyError
 from neolink.neo4j.quoting import quote
 from neolink.neo4j.read.bulk_scan import Scanner
-from neolink.neo4j.read.link_reader import relationships
 from neolink.neo4j.read.node_reader import Nodes
 from neolink.neo4j.value_conversion import differs, objects, parameter
 from neolink.neo4j.write.batch_writer import EACH_ROW, Change, Writer
@@ -27,7 +30,25 @@ from neolink.neo4j.write.stored_values import assignments, value_columns, value_
 from neolink.neo4j.write.write_counts import WriteCounts
 from neolink.runtime import progress
 
+THING_LABEL = "NeolinkThing"  # of the ends that are no nodes of the graph, such as categories
+UNNAMED = "*"  # A selection needs a `rel`, which rows that have their own types can do without.
 _BATCH_ROWS = 5000
+
+
+class _Rows(NamedTuple):
+    """Rows that become relationships of one type."""
+
+    type: str
+    labels: tuple[str, ...]  # of the sources, and of the targets
+    table: Table
+
+    def ends(self, nodes: Nodes) -> tuple[np.ndarray, np.ndarray]:
+        """The node numbers of each row's pair, or -1."""
+        source, target = (
+            nodes.keys.find(self.table.frame[end], labels=np.full(len(self.table), label, object))
+            for end, label in zip(ENDS, self.labels, strict=True)
+        )
+        return source, target
 
 
 def load(
@@ -35,44 +56,123 @@ def load(
     definition: Definition,
     edges: pd.DataFrame,
     attributes: pd.DataFrame | None,
+    type: str | None,
     dry_run: bool,
     show_progress: bool,
 ) -> WriteCounts:
-    definition = _whole_labels(definition)
-    table = Table.of_pairs(edges, "edges", "")
-    # A graph checks the keys, and gives every node once with its attributes.
-    graph = Graph.from_edges(
-        edges[list(ENDS)],
-        nodes=_by_side(attributes, definition),
-        bipartite=len(definition.key_of) > 1,
-    )
+    definition = _whole_labels(definition, typed=type is not None)
+    attributes = _by_side(attributes, definition)
     scanner = Scanner(connection)
     before = Nodes.read(scanner, definition)
-    sides = {}
-    for label, (side, keys) in zip(definition.key_of, graph.keys.kinds.items(), strict=True):
-        _check_keys(keys, before.keys.kinds[label], label)
-        rows = graph.nodes.xs(side) if graph.bipartite else graph.nodes
-        rows = rows.drop(columns=definition.key_of[label], errors="ignore")
-        sides[label] = Table.of_nodes(rows.set_axis(keys), "")
-    del graph
+    notes: tuple[str, ...] = ()
+    if type is None:
+        labels = (*definition.label, *(definition.target_label or definition.label))
+        parts = [_Rows(definition.rel[0], labels, Table.of_pairs(edges, "edges", ""))]
+        sides = _node_tables(definition, edges, attributes)
+    else:
+        parts, sides, notes = _by_type(before, edges, attributes, type)
+    if not any(map(len, sides.values())):
+        raise InputError("There is nothing to load: the table has no rows.")
+    if THING_LABEL in sides:
+        definition = replace(definition, label=(*definition.label, THING_LABEL))
+        before = Nodes.read(scanner, definition)
+    tables = {label: Table.of_nodes(rows, "") for label, rows in sides.items() if len(rows)}
+    for label, table in tables.items():
+        _check_keys(table.frame.index, before.keys.kinds[label], label)
 
     writer = Writer(connection, None, dry_run)
-    total = len(table) + sum(map(len, sides.values()))
+    writer.counts.notes += notes
+    total = len(edges) + sum(map(len, tables.values()))
     with writer.reporting(), progress.bar("Loading", total, show_progress) as writer.advance:
-        missing = np.flatnonzero(~_already_stored(scanner, before, table))
-        for label, side_table in sides.items():
-            _load_nodes(writer, scanner, before, label, side_table)
-        writer.count("relationships", "unchanged", len(table) - len(missing))
+        missing = [np.flatnonzero(~_already_stored(scanner, before, part)) for part in parts]
+        for label, table in tables.items():
+            _load_nodes(writer, scanner, before, label, table)
+        writer.count("relationships", "unchanged", len(edges) - sum(map(len, missing)))
         writer.batch_rows = _BATCH_ROWS
         nodes = before if dry_run else Nodes.read(scanner, definition, strict=False)
-        _create_edges(writer, nodes, table, missing)
+        for part, rows in zip(parts, missing, strict=True):
+            _create_edges(writer, nodes, part, rows)
     return writer.counts
 
 
-def _whole_labels(definition: Definition) -> Definition:
+def _node_tables(
+    definition: Definition, edges: pd.DataFrame, attributes: pd.DataFrame | None
+) -> dict[str, pd.DataFrame]:
+    """By label. A graph checks the keys, and gives every node once with its attributes."""
+    graph = Graph.from_edges(
+        edges[list(ENDS)], nodes=attributes, bipartite=len(definition.key_of) > 1
+    )
+    tables, start = {}, 0
+    for label, keys in zip(definition.key_of, graph.keys.kinds.values(), strict=True):
+        rows = graph.nodes.iloc[start : start + len(keys)].set_axis(keys)
+        tables[label] = rows.drop(columns=definition.key_of[label], errors="ignore")
+        start += len(keys)
+    return tables
+
+
+def _by_type(
+    stored: Nodes, edges: pd.DataFrame, attributes: pd.DataFrame | None, type: str
+) -> tuple[list[_Rows], dict[str, pd.DataFrame], tuple[str, ...]]:
+    """The rows of each type, the nodes by label, and notes."""
+    definition = stored.definition
+    codes, names = type_codes(column(check_frame("edges", edges), type))
+    if definition.suggested_type in map(check_name, names):
+        raise InputError(
+            f"{definition.suggested_type!r} is the type of the suggestions. Leave its rows out."
+        )
+    typed = _typed_edges(stored, edges, attributes, type, names)
+    items = definition.target_label or definition.label
+    label_of = {"source": definition.label[0], "target": items[0], THING: THING_LABEL}
+    parts = []
+    for code, name in enumerate(names):
+        rows, sides = edges[codes == code].drop(columns=type), typed.sides.get(name, ENDS)
+        # Things of several kinds share a label, so their keys are all text.
+        as_text = [end for end, side in zip(ENDS, sides, strict=True) if side == THING]
+        rows = rows.assign(**{end: exact_keys(rows[end]).astype(str) for end in as_text})
+        labels = tuple(label_of[side] for side in sides)
+        parts.append(_Rows(name, labels, Table.of_pairs(rows, "edges", "")))
+
+    keys = typed.node_keys()
+    if attributes is not None and definition.target_label and attributes.index.nlevels == 1:
+        labelled = find_sides(attributes.index, keys, "Index nodes by (label, key).")
+        attributes = attributes.set_index([labelled, attributes.index])
+    tables = _node_tables(definition, edges[:0], attributes)
+    for side, its_keys in keys.items():
+        table = tables[label_of[side]].astype(object)  # So that integers stay whole beside gaps.
+        every = np.r_[table.index.astype(object), its_keys.astype(object)]
+        tables[label_of[side]] = table.reindex(distinct_keys(every, "nodes"))
+    notes = typed.notes()
+    if len(things := typed.thing_keys()):
+        tables[THING_LABEL] = pd.DataFrame(index=things.astype(str).unique())
+        notes += (f"The {len(things):,} things get the label {THING_LABEL}.",)
+    return parts, tables, notes
+
+
+def _typed_edges(
+    stored: Nodes, edges: pd.DataFrame, attributes: pd.DataFrame | None, type: str, names: list[str]
+) -> TypedEdges:
+    """An end is a user, an item or a thing as in `Graph.from_edges`. Stored nodes help to tell."""
+    definition = stored.definition
+    rel = [name for name in definition.rel if name != UNNAMED]
+    if names and not len(stored):
+        check_names("type", rel, names)
+    known = _by_side(pd.DataFrame(index=stored.keys.index), definition).index
+    if attributes is not None and attributes.index.nlevels == known.nlevels:
+        known = known.append(attributes.index)
+    leading = leading_types(edges[type], rel)
+    typed = TypedEdges.of(edges, type, leading, bool(definition.target_label), known)
+    if not rel and typed.notes():
+        raise InputError(
+            "The types do not all join the same kinds of node. Name one that joins "
+            f"{' to '.join(definition.key_of)} nodes with --rel."
+        )
+    return typed
+
+
+def _whole_labels(definition: Definition, typed: bool) -> Definition:
     definition.require_key("Loading")
     several = any(len(names) > 1 for names in (definition.label, definition.target_label))
-    if several or len(definition.rel) != 1 or not definition.stores_links:
+    if several or not (typed or len(definition.rel) == 1) or not definition.stores_links:
         raise InputError("Loading takes one label, one rel and perhaps one target_label.")
     options = ("label", "rel", "key", "target_label", "target_key", "suggested_type")
     return Definition(**{option: getattr(definition, option) for option in options})
@@ -86,8 +186,6 @@ def _by_side(attributes: Any, definition: Definition) -> Any:
 
 
 def _check_keys(keys: pd.Index, held: pd.Index, label: str) -> None:
-    if not len(keys):
-        raise InputError("There is nothing to load: the table has no rows.")
     for example in keys[[0, -1]].tolist():
         if not isinstance(example, str | int | float) or (
             isinstance(example, int) and not -(2**63) <= example < 2**63
@@ -143,17 +241,22 @@ def _load_nodes(writer: Writer, scanner: Scanner, before: Nodes, label: str, tab
     )
 
 
-def _already_stored(scanner: Scanner, nodes: Nodes, table: Table) -> np.ndarray:
+def _already_stored(scanner: Scanner, nodes: Nodes, part: _Rows) -> np.ndarray:
     """For each row, whether it has a relationship of its own with the same ends and values."""
+    table, ends = part.table, part.ends(nodes)
+    # A link between a user and an item may be stored either way.
+    way = "-" if part.labels[0] != part.labels[1] and THING_LABEL not in part.labels else "->"
+    starts = np.sort(nodes.ids[distinct(ends[0][ends[0] >= 0])])
+    columns = {"a": "id(a)", "b": "id(b)", **value_columns("r", table.values)}
     pairs, held = [], {name: [] for name in table.values}  # type: ignore[var-annotated]
-    for source, target, chunk in relationships(scanner, nodes, value_columns("r", table.values)):
+    for chunk in scanner.expand(starts, [part.type], way, columns):
+        source, target = nodes.numbers(chunk.pop("a")), nodes.numbers(chunk.pop("b"))
         pairs.append(pair_ids(source[target >= 0], target[target >= 0]))
         for parts, values in zip(held.values(), chunk.values(), strict=True):
             parts.append(_comparable(objects(values)[target >= 0]))
     if not pairs:
         return np.zeros(len(table), bool)
-    source, target = table.ends(nodes)
-    codes = pd.factorize(np.concatenate([pair_ids(source, target), *pairs]))[0]
+    codes = pd.factorize(np.concatenate([pair_ids(*ends), *pairs]))[0]
     for name, parts in held.items():
         values = pd.concat([_comparable(table.values[name]), *parts], ignore_index=True)
         codes = pd.factorize(pair_ids(codes, pd.factorize(values)[0] + 1))[0]
@@ -177,8 +280,8 @@ def _hashable(value: Any) -> Any:
     return value.to_native() if hasattr(value, "to_native") else value
 
 
-def _create_edges(writer: Writer, nodes: Nodes, table: Table, rows: np.ndarray) -> None:
-    source, target = table.ends(nodes)
+def _create_edges(writer: Writer, nodes: Nodes, part: _Rows, rows: np.ndarray) -> None:
+    table, (source, target) = part.table, part.ends(nodes)
     if not writer.dry_run:  # In a dry run, the new nodes are not there to be found.
         found = (source[rows] >= 0) & (target[rows] >= 0)
         writer.count("relationships", "skipped", (~found).sum())
@@ -191,6 +294,6 @@ def _create_edges(writer: Writer, nodes: Nodes, table: Table, rows: np.ndarray) 
         ends = nodes.identify("a", source[at]) | nodes.identify("b", target[at])
         return ends | value_parameters(table.values.values(), at)
 
-    statement = creation(nodes, list(nodes.definition.rel), assignments("r", table.values))
+    statement = creation(nodes, [part.type], assignments("r", table.values))
     groups = np.arange(len(rows))
     writer.apply(Change("relationships", "created", statement, groups, parameters, adds=1))

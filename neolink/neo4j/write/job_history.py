@@ -19,6 +19,7 @@ from neolink.neo4j.write.ownership import Ownership
 _COUNTED = {
     "sources": "nodes that the rules let have a list",
     "targets": "nodes that the rules let appear in a list",
+    "links": "relationships that meet rel_where",
 }
 
 

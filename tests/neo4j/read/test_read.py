@@ -265,7 +265,8 @@ def test_context_makes_nodes_share_things(driver, cypher):
     graph = people(driver, context=["WORKS_AT", "MARRIED"]).read()
     sharing = {
         name: np.argwhere(np.triu((matrix @ matrix.T).toarray(), 1)).tolist()
-        for name, matrix in graph.context.items()
+        for name, events in graph.context.items()
+        for matrix in [events.memberships(graph.n_nodes)]
     }
     assert sharing == {"WORKS_AT": [[0, 4]], "MARRIED": [[1, 3]]}
     assert graph.n_edges == 4
