@@ -27,6 +27,7 @@ class FileSource:
 
     `exclude`, `dismissed` and `context` are files of pairs. `within` is a column of the node
     table, and the two conditions are pandas expressions over its columns, such as "stock > 0".
+    `max_per` is as in `Graph.with_rules`.
     """
 
     path: FilePath
@@ -37,6 +38,7 @@ class FileSource:
     within: str | None = None
     source_where: str | None = None
     target_where: str | None = None
+    max_per: Mapping[str, int] | None = None
 
     def __str__(self) -> str:
         return "standard input" if self.path == "-" else os.fspath(self.path)
@@ -84,6 +86,8 @@ class FileSource:
                 if name in graph.context:
                     raise InputError(f"The edge file has a type {name!r} too. Rename this file.")
                 graph = graph.with_context(name, pairs)
+        if self.max_per:
+            graph = graph.with_rules(max_per=self.max_per)
         if not (self.within or self.source_where or self.target_where):
             return graph
         if graph.nodes.columns.empty:

@@ -121,7 +121,7 @@ class LocalInput(JobInput):
         reading = {name: options[name] for name in _OF_A_FILE if options.get(name) is not None}
         others = {name: value for name, value in options.items() if name not in _OF_A_FILE}
         self.given = checked(others, _OF_A_CALL)
-        for name in self.given.keys() - {"include_linked", *_STAGE_OPTIONS}:
+        for name in self.given.keys() - {"include_linked", "max_per", *_STAGE_OPTIONS}:
             raise InputError(f"{name} is for Neo4j. A Graph gets its rules from with_rules.")
         if reading and not self.file:
             raise InputError("A Graph has been read already: give these options to its reader.")
@@ -131,9 +131,12 @@ class LocalInput(JobInput):
         self._reading = reading
 
     def _read(self) -> tuple[Graph, str]:
-        graph, place = self._given, "a Graph"
-        if isinstance(graph, FileSource):
-            graph, place = graph.read(self._attributes, **self._reading), str(graph)
+        given, max_per = self._given, self.definition.max_per
+        if isinstance(given, FileSource):
+            given = replace(given, max_per=max_per or given.max_per)
+            graph, place = given.read(self._attributes, **self._reading), str(given)
+        else:
+            graph, place = given.with_rules(max_per=max_per) if max_per else given, "a Graph"
         self._check_memory(graph.n_nodes, graph.n_edges)
         return graph, place
 

@@ -108,10 +108,12 @@ def test_a_shop_predicts_the_end_of_its_funnel(driver, make, names):
     make.nodes("Product", 40, lambda i: {"sku": f"s{i}", "stock": i % 4, "price": i + 0.5})
     make.nodes("Category", 4)
     views = make.pairs(600, 50, 40)
-    make.links("Customer", viewed, "Product", views)
+    make.links("Customer", viewed, "Product", views, lambda i: {"x": 1_600_000_000 + i})
     make.links("Customer", carted, "Product", views[:350])
     purchases = views[:150] + views[:30]
-    make.links("Customer", bought, "Product", purchases, lambda i: {"x": 1_700_000_000 + i})
+    make.links(
+        "Customer", bought, "Product", purchases, lambda i: {"x": 17e8 + i, "stars": 1 + i % 5}
+    )
     make.links("Product", "IN_CATEGORY", "Category", [(i, i % 4) for i in range(40)])
     text, jobs = proposed(driver)
     assert list(jobs.values()) == [
@@ -123,6 +125,8 @@ def test_a_shop_predicts_the_end_of_its_funnel(driver, make, names):
     ]
     assert '# target_where = "n.`stock` > 0"' in text
     assert "# include_linked = true" in text
+    assert '# rel_where = "r.`stars` > 3"' in text
+    assert f"Dated by x: {viewed}" in text.replace("\n# ", " ")
     # The alternatives run beside it, once their comment signs are gone.
     blocks = (block.partition("\n# [")[2] for block in text.split("\n\n")[2:])
     others = tomllib.loads("\n".join("[" + block.replace("\n# ", "\n") for block in blocks))["jobs"]
