@@ -66,8 +66,9 @@ class FileSource:
     def pairs(self, path: FilePath, graph: Graph) -> pd.DataFrame:
         """A file of further links, such as a later snapshot. Its rows count as the graph's did."""
         schema = graph.schema
-        type = self.options.get("type") or schema.columns.get("type")
-        types = self.options.get("rel") or self.options.get("types") or schema.rel
+        named = self.options.get("rel") or self.options.get("types")
+        type = self.options.get("type") or ("type" if named else schema.columns.get("type"))
+        types = named or schema.rel
         return self._pairs(path, graph, type=type, types=types, rel_where=schema.rel_where)
 
     def _pairs(self, path: FilePath, graph: Graph, **options: Any) -> pd.DataFrame:

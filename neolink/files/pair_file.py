@@ -11,7 +11,7 @@ from neolink.files import type_column
 from neolink.files.column_names import Column, find_column, matching
 from neolink.files.column_types import as_text, detail_names, details
 from neolink.files.header_row import read_sheet
-from neolink.files.input_file import Dialect, InputFile, Sheet, naming, quoted
+from neolink.files.input_file import Dialect, InputFile, Sheet, naming, option, quoted, warn
 from neolink.files.key_columns import in_graph_type, key_column, with_sound_keys
 from neolink.files.source_target_columns import find_ends
 from neolink.graph import Graph
@@ -93,10 +93,10 @@ def _of_types(sheet: Sheet, type: Column, types: Sequence[str]) -> Sheet:
         return sheet
     present = type_column.types_present(sheet, place)
     if present and not set(present) & set(types):
-        if type_column.are_directions(present):
-            return sheet
-        raise InputError(
-            f"None of its rows is of the type {' or '.join(map(repr, types))}: they are "
-            f"{quoted(present)}. If all are links, remove that column."
-        )
+        fault = f"None of its rows is of the type {quoted(types)}: they are {quoted(present)}."
+        if type is not None:
+            raise InputError(f"{fault} Name the types that are links with {option('types')}.")
+        if not type_column.are_directions(present):  # The column may be about something else.
+            warn(f"{fault} All count as links, unless {option('types')} names some.")
+        return sheet
     return type_column.of_types(sheet, place, types)
