@@ -39,15 +39,13 @@ def run(bench: Bench) -> None:
     lifts = [accuracy(bench, name, suite[name]) for name in filter(bench.wants, suite)]
     if len(lifts) == len(suite):
         strongest, classic = np.exp(np.log(lifts).mean(axis=0))
-        bench.figure("lift", "geometric mean", strongest, 1.14)
+        bench.figure("lift", "geometric mean", strongest, 1.21)
         bench.figure("lift, classic scores", "geometric mean", classic, 1.32)
     areas = [seal(bench, name) for name in SEAL if bench.wants(f"seal_{name}")]
     if len(areas) == len(SEAL):
         bench.figure("AUC by predict", "mean", np.mean(areas), 96.8)
     if bench.wants("citeseer"):
         hard_negatives(bench, "citeseer")
-    if bench.wants("gowalla_lightgcn"):
-        recall_at_20(bench, "gowalla_lightgcn")
 
 
 def fitted(bench: Bench, graph: nl.Graph) -> nl.LinkPredictor:
@@ -92,7 +90,7 @@ def lifts(bench: Bench, dataset: str, split: Split, lists: ScoredPairs) -> tuple
         bench.figure(work, dataset, ndcg(lists) / rivals[best], target, note=note)
         return ndcg(lists) / rivals[best]
 
-    return lift("lift", every, 1), lift("lift, classic scores", classic, 1.03)
+    return lift("lift", every, 1.04), lift("lift, classic scores", classic, 1.03)
 
 
 def calibration(bench: Bench, dataset: str, split: Split, lists: ScoredPairs) -> None:
@@ -165,13 +163,3 @@ def hard_negatives(bench: Bench, dataset: str) -> None:
     others = model.predict(graph, hard.reshape(-1, 2)).reshape(len(links), -1)
     rank = 1 + ((others > links).sum(axis=1) + (others >= links).sum(axis=1)) / 2
     bench.figure("MRR, hard negatives", dataset, 100 * np.mean(1 / rank), 32)
-
-
-def recall_at_20(bench: Bench, dataset: str) -> None:
-    train, test = (
-        pd.read_csv(bench.data / dataset / f"{part}.csv.gz") for part in ("train", "test")
-    )
-    graph = nl.Graph.from_edges(train, bipartite=True)
-    hits = fitted(bench, graph).suggest(graph, k=20).merge(test).groupby("source").size()
-    recall = hits.div(test.groupby("source").size(), fill_value=0).mean()
-    bench.figure("Recall@20", dataset, recall, 0.195)

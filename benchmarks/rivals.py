@@ -87,7 +87,7 @@ def _directed_or_dated(links: Links, sources: np.ndarray) -> Scores:
     if links.directed:
         taste = walk(out, into, out)
         yield "onward", walk(out, out)
-        yield "out-in paths", taste
+        yield "same_taste", taste
         yield "reciprocal", _FIRST * walk(into) + taste
     if links.events.time is None:
         return
@@ -96,13 +96,13 @@ def _directed_or_dated(links: Links, sources: np.ndarray) -> Scores:
     one_way = links.directed or links.bipartite
     received = now.sum(axis=0) + (0 if one_way else now.sum(axis=1))
     yield "trending", np.broadcast_to(received, (len(sources), links.n))
-    yield "two recent hops", walk(either_way, either_way)
-    yield "three recent hops", walk(either_way, either_way, either_way)
+    yield "recent_two_hops", walk(either_way, either_way)
+    yield "recent_three_hops", walk(either_way, either_way, either_way)
     if one_way:
         peers = walk(out, into, now)
-        yield "recent links of peers", peers
+        yield "peers_lately", peers
         if links.directed:
-            yield "recent reciprocal", _FIRST * walk(now.T.tocsr()) + peers
+            yield "recent_reciprocal", _FIRST * walk(now.T.tocsr()) + peers
 
 
 def _faded(links: Links, half_life: float) -> sp.csr_array:

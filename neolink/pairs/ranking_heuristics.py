@@ -82,12 +82,16 @@ class Heuristics:
         """Those of `HEURISTICS` that suit the graph."""
         return [name for name in HEURISTICS if not self._lacking(name, include_linked)]
 
+    def check(self, name: str, include_linked: bool) -> None:
+        """Refuse a score that does not suit the graph."""
+        if lacking := self._lacking(name, include_linked):
+            raise InputError(f"Ranking by {name} needs {' and '.join(lacking)}.")
+
     def scorer(
         self, name: str, *, include_linked: bool = True, exact: bool | None = None
     ) -> Scorer:
         """A score by name. One that looks past two hops has bounded steps. `exact` is for Katz."""
-        if lacking := self._lacking(name, include_linked):
-            raise InputError(f"Ranking by {name} needs {' and '.join(lacking)}.")
+        self.check(name, include_linked)
         links, walks = self.links, self._walks
         both, ones = links.both, np.ones(links.n)
         degrees = both.degrees.astype(np.float64)

@@ -30,11 +30,18 @@ class _Bar(NamedTuple):
     interval: tuple[float, float] | None = None
 
 
+def best_methods(evaluation: pd.DataFrame) -> pd.DataFrame:
+    """The rows that fit on the page, best first. The model is among them, however it did."""
+    ndcg = column(evaluation, "ndcg").dropna()
+    shown = ndcg.mask(ndcg.index == "model", np.inf).nlargest(MOST_ROWS).index
+    return evaluation.loc[shown].sort_values("ndcg", ascending=False, kind="stable")
+
+
 def comparison_chart(evaluation: pd.DataFrame) -> Picture:
     """Each method's NDCG, best first, with its interval."""
     rows = []
-    for method, value in column(evaluation, "ndcg").nlargest(MOST_ROWS).items():
-        row = evaluation.loc[method]
+    for method, row in best_methods(evaluation).iterrows():
+        value = row["ndcg"]
         interval = row.get("ndcg_low", np.nan), row.get("ndcg_high", np.nan)
         colour = ACCENT if method == "model" else FAINT
         bar = _Bar(value, f"{value:.3f}", colour, interval if all(np.isfinite(interval)) else None)

@@ -163,7 +163,7 @@ def _table(headings: Iterable[str], rows: Iterable[Iterable[Any]]) -> Markup:
 
 
 def _metrics(evaluation: pd.DataFrame) -> Markup:
-    table = evaluation.nlargest(bar_charts.MOST_ROWS, "ndcg").filter(list(_METRICS)).astype(float)
+    table = bar_charts.best_methods(evaluation).filter(list(_METRICS)).astype(float)
     best = table.max()
 
     def cell(metric: str, value: float) -> str:

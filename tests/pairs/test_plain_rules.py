@@ -36,6 +36,12 @@ def test_the_better_type_leads_then_the_latest_or_most_frequent_and_then_the_pop
     assert list_of(shop().with_rules(dismissed=[("ann", "c"), ("ann", "f")])) == "degb"
 
 
+def test_a_plain_rule_keeps_to_max_per():
+    shelves = pd.DataFrame({"source": list("cdef"), "source_label": "target", "target": "dairy"})
+    graph = shop().with_context("shelf", shelves).with_rules(max_per={"shelf": 2})
+    assert list_of(graph) == "cdgb"
+
+
 def test_an_event_after_the_link_did_not_lead_to_it():
     late = pd.DataFrame([(user, "f", "a", 10) for user in ("bob", "cy", "di")], columns=[*EVENTS])
     events = pd.concat([EVENTS, late])

@@ -9,6 +9,7 @@ import pytest
 
 from neolink import NeolinkError
 from neolink.report import report_nodes, shown_nodes
+from neolink.report.bar_charts import best_methods
 from tests.report.examples import HOSTILE, full_report, graph_of, report_of
 
 
@@ -112,3 +113,8 @@ def test_a_large_graph_with_the_longest_names_stays_under_10_mb(tmp_path, monkey
 def test_tables_that_do_not_fit_the_graph_are_refused(options, cause):
     with pytest.raises(NeolinkError, match=cause):
         report_of(graph_of([(1, 2)]), **options)
+
+
+def test_a_model_that_loses_to_many_heuristics_is_still_shown():
+    evaluation = pd.DataFrame({"ndcg": range(19)}, ["model", *"abcdefghijklmnopqr"]) / 20
+    assert best_methods(evaluation).index.tolist() == [*"rqponmlkjih", "model"]
