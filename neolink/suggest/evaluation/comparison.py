@@ -12,11 +12,11 @@ from neolink.errors import InputError
 from neolink.graph import Graph, links_of
 from neolink.graph.keys import Pairs
 from neolink.graph.links import pair_ids
-from neolink.pairs import ranking_heuristics
 from neolink.pairs.best_pairs import ScoredPairs, best_pairs, join, keep_best
 from neolink.pairs.plain_rules import filled
 from neolink.pairs.popularity import ProductScore
-from neolink.pairs.ranking_heuristics import Heuristics, plan_ranking
+from neolink.pairs.quota_lists import ListMaker, ranked_lists, within_quotas
+from neolink.pairs.ranking_heuristics import Heuristics, plan_ranking, scores_at
 from neolink.runtime.runner import Runner
 from neolink.suggest.evaluation import ranking_metrics as metrics
 from neolink.suggest.evaluation.ground_truth import GroundTruth, WeightedPairs
@@ -33,7 +33,7 @@ _DEGREE_BANDS = {"0": 0, "1-2": 1, "3-9": 3, "10-29": 10, "30-99": 30, "100+": 1
 
 
 class _Method(NamedTuple):
-    lists: Callable[[np.ndarray, int], Iterable[ScoredPairs]]  # sources, k
+    lists: ListMaker
     scores: Callable[[np.ndarray, np.ndarray], np.ndarray]  # source, target
     note: str = ""
 
@@ -88,10 +88,12 @@ def evaluate(
     # What a heuristic scores 0 ties, so it follows in a random order.
     at_random = 1 + np.random.default_rng([seed, 3]).random(graph.n_nodes)
     random_scorer = ProductScore(np.ones(graph.n_nodes), at_random)
-    filler = join(_lists(truth, random_scorer, runner, truth.sources_with_links, k))
+    random_lists = ranked_lists(truth.graph, random_scorer, runner, split.include_linked)
+    filler = join(random_lists(truth.sources_with_links, k))
     rows, by_degree = {}, []
     for name, method in methods.items():
-        source, target = (lists[name] if name == "model" else filled(lists[name], filler))[:2]
+        judged = lists[name] if name == "model" else _filled(truth.graph, lists[name], filler, k)
+        source, target = judged[:2]
         by_source = metrics.list_metrics(source, target, split.hidden, truth.sources_with_links, k)
         estimates = {metric: metrics.mean_estimate(each) for metric, each in by_source.items()}
         estimates |= _whole_graph_metrics(truth, method, n)
@@ -151,22 +153,17 @@ def _model(truth: GroundTruth, model: Any, deepest: int) -> _Method:
 
 def _heuristic(truth: GroundTruth, heuristics: Heuristics, name: str, runner: Runner) -> _Method:
     scorer, attrs = plan_ranking(heuristics, name, truth.sources, budget=_HEURISTIC_BUDGET)
-    scores = partial(ranking_heuristics.scores_at, scorer, runner=runner)
+    scores = partial(scores_at, scorer, runner=runner)
     note = attrs["approximated"].get(name, "")
-    return _Method(partial(_lists, truth, scorer, runner), scores, note)
-
-
-def _lists(
-    truth: GroundTruth,
-    scorer: ranking_heuristics.Scorer,
-    runner: Runner,
-    sources: np.ndarray,
-    k: int,
-) -> Iterable[ScoredPairs]:
-    links, rules, linked = truth.graph.links, truth.graph.rules, truth.split.include_linked
-    return ranking_heuristics.stream_targets(
-        links, rules, scorer, sources, k, runner, include_linked=linked
+    return _Method(
+        ranked_lists(truth.graph, scorer, runner, truth.split.include_linked), scores, note
     )
+
+
+def _filled(graph: Graph, lists: ScoredPairs, filler: ScoredPairs, k: int) -> ScoredPairs:
+    rows = filled(lists, filler)
+    kept = slice(None) if graph.quotas is None else within_quotas(graph.quotas, rows, k)
+    return tuple(column[kept] for column in rows)
 
 
 def _whole_graph_metrics(truth: GroundTruth, method: _Method, n: int) -> dict[str, Estimate]:

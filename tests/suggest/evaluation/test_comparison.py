@@ -166,6 +166,13 @@ def test_heuristics_see_links_in_either_direction_and_fill_their_lists():
     assert nl.evaluate(graph, ByAdamicAdar(), hidden=[("a", "x")], k=4).recall["jaccard"] == 1
 
 
+def test_heuristics_keep_to_max_per_as_the_model_must():
+    nodes = pd.DataFrame({"team": 1}, index=list("abcdef"))
+    options = {"hidden": [("a", "c"), ("a", "d"), ("a", "e")], "sources": ["a", "f"]}
+    graph = graph_of(PATH, nodes=nodes).with_rules(max_per={"team": 1})
+    assert nl.evaluate(graph, ByAdamicAdar(), **options).precision.max() == 0.1
+
+
 def test_users_and_items():
     graph = graph_of([(1, 1), (2, 1), (2, 2), (3, 3)], bipartite=True)
     table = nl.evaluate(graph, ByAdamicAdar(), hidden=[(1, 2)], k=1)
