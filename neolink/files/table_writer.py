@@ -22,6 +22,7 @@ _FORMATS = {"csv": "csv", "tsv": "tsv", "parquet": "parquet", "jsonl": "jsonl", 
 _CHUNK_ROWS = 100_000
 _FORMULA_START = r"^\s*[=+\-@]"
 _HARMLESS = r"^(?:[+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?|[+-]|@[\pL\pM\pN_.@-]*)$"
+_JSON_ESCAPED = r'[\x00-\x1f"\\]'
 _TERMINAL_CODES = re.compile(rb"[\x00-\x08\x0b-\x1f\x7f]|\xc2[\x80-\x9f]")
 _as_json = json.JSONEncoder(
     ensure_ascii=False, default=lambda it: it.isoformat() if hasattr(it, "isoformat") else str(it)
@@ -129,15 +130,28 @@ def _to_arrow(frame: pd.DataFrame) -> pa.Table:
     if levels and index.nlevels > 1 and index.levels[-1].inferred_type.startswith("mix"):
         levels[-1] = levels[-1].astype(str)
     columns = [*levels, *(column for _, column in frame.items())]
-    return pa.table(list(map(_column, columns)), names=[str(column.name) for column in columns])
+    arrays, names = list(map(_column, columns)), [str(column.name) for column in columns]
+    if "because" in names and "target" in names:
+        place = names.index("because")
+        arrays[place] = _typed_like(arrays[place], arrays[names.index("target")].type)
+    return pa.table(arrays, names=names)
+
+
+def _typed_like(lists: pa.Array, keys: pa.DataType) -> pa.Array:
+    """Lists that are all empty have no type of their own, and the next chunk's would differ."""
+    return lists.cast(pa.list_(keys)) if lists.type == pa.list_(pa.null()) else lists
 
 
 def _column(values: pd.Series | pd.Index) -> pa.Array:
     try:
         column = pa.array(values, from_pandas=True)
     except (pa.ArrowException, OverflowError):  # Mixed types, such as two labels' keys.
-        column = pa.array(values.map(str, na_action="ignore"), from_pandas=True)
+        column = pa.array(values.map(_as_text, na_action="ignore"), from_pandas=True)
     return column.cast(column.type.value_type) if pa.types.is_dictionary(column.type) else column
+
+
+def _as_text(value: Any) -> str | list[str]:
+    return list(map(str, value)) if isinstance(value, list) else str(value)
 
 
 def _json_lines(chunk: pa.Table) -> bytes:
@@ -154,13 +168,12 @@ def _delimited(chunk: pa.Table, separator: str) -> tuple[bytes, int]:
     columns, quoting, escaped = [], "none", 0
     for cells in chunk.columns:
         if pa.types.is_nested(cells.type):
-            texts = [None if value is None else _as_json(value) for value in cells.to_pylist()]
-            cells = pa.array(texts, pa.string())
+            cells = _json_cells(cells.combine_chunks())
         if pa.types.is_string(cells.type) or pa.types.is_large_string(cells.type):
             cells, count = _escape_formulas(cells)
             escaped += count
             # Semicolons too: some spreadsheets split at them, and would run what follows.
-            if pc.any(pc.match_substring_regex(cells, '[,;"\t\r\n]')).as_py():
+            if _any_match(cells, '[,;"\t\r\n]'):
                 quoting = "needed"
         columns.append(cells)
     text = pa.BufferOutputStream()
@@ -169,6 +182,24 @@ def _delimited(chunk: pa.Table, separator: str) -> tuple[bytes, int]:
     )
     pyarrow.csv.write_csv(pa.table(columns, names=chunk.column_names), text, options)
     return text.getvalue().to_pybytes(), escaped
+
+
+def _json_cells(cells: pa.Array) -> pa.Array:
+    """Each cell as JSON. Lists of plain keys are joined in bulk, which is many times faster."""
+    items = cells.values if pa.types.is_list(cells.type) and not cells.null_count else None
+    if items is not None and not items.null_count:
+        is_text = items.type in (pa.string(), pa.large_string())
+        if pa.types.is_integer(items.type) or (is_text and not _any_match(items, _JSON_ESCAPED)):
+            quote = '"' if is_text else ""
+            texts = pc.binary_join_element_wise(quote, items.cast(pa.string()), quote, "")
+            joined = pc.binary_join(pa.ListArray.from_arrays(cells.offsets, texts), ", ")
+            return pc.binary_join_element_wise("[", joined, "]", "")
+    texts = [None if value is None else _as_json(value) for value in cells.to_pylist()]
+    return pa.array(texts, pa.string())
+
+
+def _any_match(cells: pa.Array | pa.ChunkedArray, pattern: str) -> bool:
+    return bool(pc.any(pc.match_substring_regex(cells, pattern)).as_py())
 
 
 def _escape_formulas(cells: pa.ChunkedArray) -> tuple[pa.ChunkedArray, int]:

@@ -10,6 +10,8 @@ from neolink.checks import MAX_BEST_PAIRS, MAX_K, check_count
 from neolink.graph import Graph, links_of, source_rows
 from neolink.pairs.best_pairs import ScoredPairs, best_pairs, in_batches, join, ranks
 from neolink.pairs.katz import check_finite
+from neolink.pairs.pair_reasons import Reasons
+from neolink.pairs.popularity import ProductScore
 from neolink.pairs.quota_lists import ranked_lists
 from neolink.pairs.ranking_heuristics import Heuristics, plan_ranking
 from neolink.runtime.runner import Runner
@@ -26,6 +28,7 @@ def top_pairs(
     beta: float | None = None,
     max_length: int | None = None,
     exact: bool | None = None,
+    reasons: bool = False,
     n_jobs: int | None = None,
     progress: bool = False,
     client: Any = None,
@@ -34,7 +37,8 @@ def top_pairs(
 
     With `n`, the best `n` pairs of the whole graph instead, best first, each undirected pair once.
     `rank` counts from 1, within a source or within those `n`. Only pairs that the graph's rules
-    allow and that score above 0 appear, and ties go by key.
+    allow and that score above 0 appear, and ties go by key. `reasons` adds the columns `reason`
+    and `because`, as the model's lists have them.
 
     `score` is one of `pair_scores` apart from distance, or rooted_pagerank, rp3beta or popularity.
     A user and an item share no neighbours, so rank those by rp3beta, rooted_pagerank or katz.
@@ -52,7 +56,9 @@ def top_pairs(
     k = check_count("k", k, MAX_K)
     n = None if n is None else check_count("n", n, MAX_BEST_PAIRS)
     running = {"n_jobs": n_jobs, "progress": progress, "client": client}
-    plan = _Ranking(graph, score, sources, include_linked, beta, max_length, exact, **running)
+    plan = _Ranking(
+        graph, score, sources, include_linked, beta, max_length, exact, reasons, **running
+    )
     if n is None:
         return plan.table(join(plan.lists(plan.sources, k)))
     best = best_pairs(plan.lists, plan.sources, n, symmetric=not graph.directed)
@@ -62,8 +68,9 @@ def top_pairs(
 def top_pair_batches(
     graph: Graph, score: str, k: int, **options: Any
 ) -> Iterator[tuple[pd.Index, pd.DataFrame]]:
-    """`top_pairs`' lists a part at a time, with the sources asked about. There is always a part."""
-    k, plan = check_count("k", k, MAX_K), _Ranking(graph, score, **options)
+    """`top_pairs`' lists with their reasons, a part at a time and with the sources asked about.
+    There is always a part."""
+    k, plan = check_count("k", k, MAX_K), _Ranking(graph, score, **{"reasons": True} | options)
     for asked, chunks in in_batches(plan.lists(plan.sources, k), plan.sources, graph.n_nodes):
         yield graph.keys.index[asked], plan.table(join(chunks))
 
@@ -80,6 +87,7 @@ class _Ranking:
         beta: float | None = None,
         max_length: int | None = None,
         exact: bool | None = None,
+        reasons: bool = False,
         **running: Any,
     ):
         links, runner = links_of(graph), Runner(**running)
@@ -91,12 +99,18 @@ class _Ranking:
             heuristics, score, allowed, *precision, include_linked=include_linked
         )
         self.lists = ranked_lists(graph, scorer, runner, include_linked)
+        by_popularity = isinstance(scorer, ProductScore)
+        self.reasons = Reasons(graph, by_popularity=by_popularity) if reasons else None
+        self.threads = runner.threads
 
     def table(self, lists: ScoredPairs, rank: np.ndarray | None = None) -> pd.DataFrame:
         source, target, value = lists
         if "beta" in self.attrs:
             check_finite(value, self.attrs["beta"])
         rank = ranks(source) if rank is None else rank
-        table = self.keys.pair_table(source, target, score=value, rank=rank)
+        columns = {"score": value, "rank": rank}
+        if self.reasons:
+            columns |= self.reasons.columns(self.reasons.members, source, target, self.threads)
+        table = self.keys.pair_table(source, target, **columns)
         table.attrs = self.attrs
         return table

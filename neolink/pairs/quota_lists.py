@@ -20,8 +20,12 @@ from neolink.graph.links import Adjacency, scramble
 from neolink.graph.quotas import Quotas
 from neolink.graph.rules import Rules
 from neolink.pairs.best_pairs import ScoredPairs, join, ranks
-from neolink.pairs.popularity import ProductScore, targets_by_popularity
-from neolink.pairs.ranking_heuristics import Scorer, stream_targets
+from neolink.pairs.pair_groups import split_nodes
+from neolink.pairs.plain_rules import PlainRuleFinder, filled
+from neolink.pairs.popularity import ProductFinder, ProductScore, targets_by_popularity
+from neolink.pairs.ranking_heuristics import Scorer, TargetFinder, stream_targets, target_finder
+from neolink.pairs.top_targets_by_walk import WalkFinder
+from neolink.pairs.walk_sums import Scratch, walk_work
 from neolink.runtime.kernels import inlined, kernel, kernel_using
 from neolink.runtime.runner import Runner, split_by_work
 
@@ -30,7 +34,8 @@ ListMaker: TypeAlias = Callable[[np.ndarray, int], Iterable[ScoredPairs]]
 
 _FIRST_DEPTH = 4  # as a multiple of k
 _DEEPER = 16
-_ROWS_PER_CHUNK = 200_000
+_ROWS_AT_ONCE = 200_000
+_WORK_PER_PLACE = 400  # of a list, in links followed
 
 
 class Queue(NamedTuple):
@@ -69,29 +74,58 @@ class Queue(NamedTuple):
         return _following(self, sources, _lists_of(sources, taken), 0)[0] > 0
 
 
+class QuotaFinder(NamedTuple):
+    """A `TargetFinder` under quotas. Its lists go by a walk, by a product, or by both in turn."""
+
+    walk: WalkFinder | None
+    product: ProductScore | None
+    everyone: Queue
+    by_product: Queue
+
+    @classmethod
+    def of(cls, finder: TargetFinder, quotas: Quotas) -> "QuotaFinder":
+        walk, rest = finder[1:] if isinstance(finder, PlainRuleFinder) else (finder, finder)
+        shared = quotas, rest.rules, rest.linked
+        everyone = Queue.of(*shared, np.ones(len(rest.rules.targets)))
+        product = rest.scorer if isinstance(rest, ProductFinder) else None
+        by_product = Queue.of(*shared, product.end) if product else everyone
+        return cls(walk if isinstance(walk, WalkFinder) else None, product, everyone, by_product)
+
+    def lists(self, k: int, sources: np.ndarray, scratch: Scratch | None = None) -> ScoredPairs:
+        """The best `k` targets of each of these ascending sources."""
+        rows = join([])
+        if walk := self.walk:
+            scratch = scratch or Scratch.of(len(walk.scorer.start))
+
+            def by_walk(sources: np.ndarray, depth: int) -> Iterator[ScoredPairs]:
+                parts = split_by_work(sources, depth, _ROWS_AT_ONCE)
+                return (walk.lists(depth, part, scratch) for part in parts)
+
+            rows = join(deepened_lists(self.everyone, by_walk, sources, k))
+        if self.product is None:
+            return rows
+        start, end = self.product
+        source, target = self.by_product.following(sources[start[sources] > 0], rows, k)
+        return filled(rows, (source, target, start[source] * end[target]))
+
+
 def ranked_lists(graph: Graph, scorer: Scorer, runner: Runner, include_linked: bool) -> ListMaker:
     """`stream_targets` under all of a graph's rules."""
-    links, rules, quotas = graph.links, graph.rules, graph.quotas
-    lists = partial(
-        stream_targets, links, rules, scorer, runner=runner, include_linked=include_linked
-    )
-    if quotas is None:
-        return lists
+    links, rules = graph.links, graph.rules
+    if graph.quotas is None:
+        return partial(
+            stream_targets, links, rules, scorer, runner=runner, include_linked=include_linked
+        )
     linked = Adjacency.empty(links.n) if include_linked else links.out
-    if isinstance(scorer, ProductScore):
-        return partial(product_lists, Queue.of(quotas, rules, linked, scorer.end), scorer)
-    return partial(deepened_lists, Queue.of(quotas, rules, linked, np.ones(links.n)), lists)
+    finder = QuotaFinder.of(target_finder(scorer, rules, linked), graph.quotas)
+    work = walk_work(finder.walk.scorer) if finder.walk else np.zeros(links.n)
 
+    def lists(sources: np.ndarray, k: int) -> Iterable[ScoredPairs]:
+        sources, k = sources[rules.sources[sources]].astype(np.int32), min(k, links.n)
+        chunks = split_nodes(sources, work[sources] + _WORK_PER_PLACE * k, links.n)
+        return runner.map(QuotaFinder.lists, (finder, k), chunks, "Ranking")
 
-def product_lists(
-    queue: Queue, scorer: ProductScore, sources: np.ndarray, k: int
-) -> Iterator[ScoredPairs]:
-    """The lists by a product, whose `end` ordered the queue."""
-    sources = sources[queue.rules.sources[sources] & (scorer.start[sources] > 0)]
-    k = min(k, len(scorer.end))
-    for chunk in split_by_work(sources, k, _ROWS_PER_CHUNK):
-        source, target = queue.following(chunk, join([]), k)
-        yield source, target, scorer.start[source] * scorer.end[target]
+    return lists
 
 
 def deepened_lists(
@@ -186,7 +220,7 @@ def _following(
     """The number of further targets of each source, and those. With a `k` of 0, one each."""
     quotas, rules, linked, order, common, next_in_chain, next_chain = queue
     lengths, used = np.zeros(len(sources), np.int64), np.zeros(len(quotas.most), np.int32)
-    targets, filled = np.empty(len(sources) * max(k, 1), np.int32), 0
+    targets, count = np.empty(len(sources) * max(k, 1), np.int32), 0
     for row, source in enumerate(sources):
         earlier = taken.indices[taken.indptr[row] : taken.indptr[row + 1]]
         room, tenant = k - len(earlier) if k else 1, rules.tenant[source]
@@ -204,10 +238,10 @@ def _following(
             if target == source or not _fits(quotas, target, used) or is_linked(row, target, taken):
                 continue
             if not (is_linked(source, target, linked) or is_linked(source, target, rules.banned)):
-                targets[filled] = target
-                _count(quotas, targets[filled : filled + 1], 1, used)
-                filled += 1
+                targets[count] = target
+                _count(quotas, targets[count : count + 1], 1, used)
+                count += 1
                 lengths[row] += 1
         _count(quotas, earlier, -1, used)
-        _count(quotas, targets[filled - lengths[row] : filled], -1, used)
-    return lengths, targets[:filled].copy()
+        _count(quotas, targets[count - lengths[row] : count], -1, used)
+    return lengths, targets[:count].copy()

@@ -40,7 +40,7 @@ def _entries(tables: ReportTables) -> list[dict[str, Any]]:
     links, lists = tables.graph.links, tables.suggestions
     degrees = links.both.degrees
     source, target = lists["source"].to_numpy(), lists["target"].to_numpy()
-    details = _details(lists)
+    details = [[*row, text] for row, text in zip(_details(lists), _phrases(tables), strict=True)]
     entries = []
     for node in tables.shown.searchable:
         start, stop = np.searchsorted(source, [node, node + 1])
@@ -64,6 +64,22 @@ def _details(lists: pd.DataFrame) -> list[list[Any]]:
     return [
         [row[0], shorten(basis, 20), *row[1:]] for row, basis in zip(rounded, bases, strict=True)
     ]
+
+
+def _phrases(tables: ReportTables) -> list[str]:
+    """For each suggestion: its `reason` with the names of its `because`, or nothing."""
+    lists, graph = tables.suggestions.reset_index(drop=True), tables.graph
+    if "reason" not in lists:
+        return [""] * len(lists)
+    phrases = lists["reason"].fillna("").map(lambda reason: shorten(reason, 40)).astype(object)
+    if "because" in lists and "target_label" not in lists:  # A key alone would be ambiguous.
+        keys = lists["because"].explode().dropna()
+        nodes = pd.Series(graph.keys.find(keys, "target"), keys.index).loc[lambda found: found >= 0]
+        names = pd.Series(tables.names(nodes.to_numpy()), nodes.index, object)
+        phrases += (": " + names.groupby(level=0).agg("; ".join)).reindex(lists.index).fillna("")
+        seen = graph.rules.sees(lists["source"].to_numpy()[nodes.index], nodes.to_numpy())
+        phrases[nodes.index[~seen]] = ""
+    return phrases.tolist()
 
 
 def _short(value: float) -> float | None:

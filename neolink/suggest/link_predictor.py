@@ -78,7 +78,8 @@ class LinkPredictor:
         """Each source's best `k` targets or, with `n`, the best `n` pairs of all.
 
         The columns are `source`, `target`, `score` (a probability), `rank` and the reasons:
-        `basis`, `common_neighbors`, `jaccard`, `adamic_adar` and `paths` (of three links).
+        `basis`, `common_neighbors`, `jaccard`, `adamic_adar`, `paths` (of three links), `reason` (a
+        phrase) and `because` (the keys of up to three of the source's own items or friends).
         `max_per` adds that rule of `Graph.with_rules` for this call.
         """
         if n is None:

@@ -29,7 +29,7 @@ class Result(NamedTuple):
 
     @property
     def table(self):
-        return pd.read_csv(io.StringIO(self.out))
+        return pd.read_csv(io.StringIO(self.out), converters={"because": json.loads})
 
 
 def start(line, **options):

@@ -45,7 +45,9 @@ def test_each_table_goes_to_its_file_and_the_summary_to_stdout(cli):
     files = "--out lists.parquet --out-nodes nodes.tsv.gz --out-relationships ties.jsonl"
     result = cli(f"run edges.csv --score jaccard --measures default,hits {files}")
     graph = nl.read_edges("edges.csv")
-    assert_frame_equal(pd.read_parquet("lists.parquet"), nl.top_pairs(graph, "jaccard"))
+    assert_frame_equal(
+        pd.read_parquet("lists.parquet"), nl.top_pairs(graph, "jaccard", reasons=True)
+    )
     nodes = pd.read_csv("nodes.tsv.gz", sep="\t", index_col="key")
     assert np.allclose(
         nodes[["pagerank", "hub"]], nl.centralities(graph, ["pagerank", "hits"]).iloc[:, :2]

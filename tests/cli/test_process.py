@@ -54,7 +54,7 @@ def test_only_the_first_run_says_that_it_is_compiling(tmp_path):
 def test_a_closed_pipe():
     write_ring(50_000)
     with start("suggest ring.csv --score jaccard --quiet") as process:
-        assert process.stdout.readline() == "source,target,score,rank\n"
+        assert process.stdout.readline() == "source,target,score,rank,reason,because\n"
         process.stdout.close()
         assert process.stderr.read() == "neolink: Stopped, because the output was closed.\n"
         assert process.wait() == 141

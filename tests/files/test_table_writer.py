@@ -40,6 +40,16 @@ def test_a_failure_midway_leaves_the_old_file(file, suffix):
     assert [other.read_text() for other in path.parent.iterdir()] == ["old"]
 
 
+@pytest.mark.parametrize("suffix", READERS)
+@pytest.mark.parametrize("keys", [[2**53 + 1, -2], ["=1+1", "é, 7"], ['a"\\\n', "b"]])
+def test_lists_of_keys_read_back(tmp_path, suffix, keys):
+    table = pd.DataFrame({"target": keys[0], "because": [[], keys, keys[1:], []]})
+    path = tmp_path / f"out.{suffix}"
+    assert write_table(path, [table[:1], table[1:]]).rows == 4
+    parse = list if suffix in ("parquet", "jsonl") else json.loads
+    assert list(map(parse, READERS[suffix](path).because)) == table.because.tolist()
+
+
 def test_formulas_are_escaped_and_counted(tmp_path):
     runs = ["=1+1", "@SUM(1)", "+A1", "-2+3", "\t=1", "-cmd|x"]
     harmless = ["@ann", "@zoë_1", "-5", "+4915", "-1.5e3", "a=b", "007"]

@@ -55,7 +55,8 @@ def test_the_lists_of_a_heuristic_come_in_batches(monkeypatch):
     assert [key for keys in asked for key in keys] == list(range(-1, 301))
     assert all(table["source"].isin(keys).all() for keys, table in zip(asked, tables, strict=True))
     summary = nl.run(graph, k=5, score="jaccard", measures=None, scores=None, keep=None)
-    assert_frame_equal(summary.tables["suggestions"], nl.top_pairs(graph, "jaccard", 5))
+    expected = nl.top_pairs(graph, "jaccard", 5, reasons=True)
+    assert_frame_equal(summary.tables["suggestions"], expected)
 
 
 def test_a_result_cannot_replace_the_edge_file(tmp_path):

@@ -46,10 +46,13 @@ def skipping(unlimited, max_per, k):
 def graph():
     tenant = pd.Series(np.arange(N) % 7 == 0)
     graph = nl.Graph.from_edges(social(N), nodes=NODES)
+    graph = graph.with_context("VIEWED", social(N, 1).assign(target_label="node"))
     return graph.with_rules(within=tenant, exclude=[(1, N - 3)], sources=range(0, N, 5))
 
 
-@pytest.mark.parametrize("score", ["adamic_adar", "rooted_pagerank", "popularity"])
+@pytest.mark.parametrize(
+    "score", ["adamic_adar", "rooted_pagerank", "popularity", "carted_then_viewed"]
+)
 def test_a_list_skips_what_does_not_fit(graph, score):
     unlimited = nl.top_pairs(graph, score, k=N)
     for max_per in LIMITS:

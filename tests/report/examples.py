@@ -28,6 +28,8 @@ def full_report(text="plain"):
             "score": [0.125, 0.75],
             "rank": [2, 1],
             "basis": ["popularity", "links"],
+            "reason": ["wider circle", "mutual friends"],
+            "because": [[2], [4, 3]],
             "common_neighbors": [1, 2],
             "jaccard": [0.5, 1.0],
         }

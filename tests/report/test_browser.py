@@ -24,7 +24,7 @@ def test_search_shows_the_neighbourhood_the_list_and_the_reasons(visit):
     for part in ("1. plain", "2 mutual neighbours: right; left", "Jaccard 1.00", "0.750"):
         assert part in first
     assert "2. 5" in second
-    assert "popular" in second
+    assert "wider circle: plain" in second and "mutual friends" not in first
     assert page.locator("#map .focus .dashed").count() == 2
     page.click("#node tbody button >> nth=0")
     assert page.inner_text("#node h2") == "plain 2"

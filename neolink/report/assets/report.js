@@ -175,10 +175,11 @@ function neighbourhood(node, entry) {
 }
 
 function reasons(entry, rank) {
-  const [, basis, mutual, paths, jaccard, adamicAdar] = entry.why[rank];
+  const [, basis, mutual, paths, jaccard, adamicAdar, phrase] = entry.why[rank];
   const bases = { attributes: "similar attributes", context: "shared context", popularity: "popular" };
-  const parts = basis in bases ? [bases[basis]] : [];
   const through = leadingTo(entry, rank).map((node) => data.names[node]);
+  const told = phrase.startsWith("mutual ") && through.length ? "" : phrase || bases[basis];
+  const parts = told ? [told] : [];
   if (mutual || through.length) {
     const named = through.slice(0, 2);
     const more = Math.max(mutual, through.length) > named.length ? "; …" : "";

@@ -30,7 +30,7 @@ def basis_and_paths(
         return np.asarray(features.values[rows].any(axis=0))
 
     links = speaks("links:", "reverse link:", "linked already:")
-    context, attributes = speaks("context "), speaks("attribute ")
+    context, attributes = speaks("context ", "walk "), speaks("attribute ")
     # Nodes like the source link to the target. One without attributes is like them by context.
     peers = speaks("content peers:")
     has_attributes = np.zeros(len(source), bool)
@@ -72,6 +72,7 @@ def suggestion_table(
         basis=pd.Index(_BASES).take(basis),
         **{name: exact[name] for name in _OVERLAPS},
         paths=paths,
+        **view.reasons.columns(view.reasons.members, source, target, runner.threads),
     )
 
 

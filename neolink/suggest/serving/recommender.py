@@ -13,6 +13,7 @@ from neolink.graph import Graph
 from neolink.graph.id_sets import distinct
 from neolink.graph.links import Adjacency, pair_ids
 from neolink.pairs.best_pairs import ScoredPairs, join
+from neolink.pairs.popularity import ProductFinder
 from neolink.runtime.runner import Runner
 from neolink.suggest.features.candidate_retrieval import (
     BatchPairs,
@@ -35,7 +36,7 @@ class Recommender:
     def __init__(self, graph: Graph, prepared: PreparedGraph, ranker: Ranker):
         self.links, self.rules, self.prepared = graph.links, graph.rules, prepared
         self.builder = ListBuilder(graph.links, graph.rules, prepared, ranker).under(graph.quotas)
-        self.view = ViewerGraph(graph, prepared)
+        self.view = ViewerGraph(graph, prepared, isinstance(self.builder.fallback, ProductFinder))
         self._limited: tuple[dict[str, int], ListBuilder] = {}, self.builder
 
     def limited(self, graph: Graph, max_per: Mapping[str, int] | None) -> "Recommender":

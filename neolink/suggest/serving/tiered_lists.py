@@ -25,12 +25,11 @@ from neolink.graph.quotas import Quotas
 from neolink.graph.rules import Rules
 from neolink.pairs import ranking_heuristics
 from neolink.pairs.best_pairs import ScoredPairs, join, ranks
-from neolink.pairs.popularity import ProductScore, most_popular_allowed, targets_by_popularity
-from neolink.pairs.quota_lists import Queue, deepened_lists, product_lists, within_quotas
+from neolink.pairs.popularity import most_popular_allowed, targets_by_popularity
+from neolink.pairs.quota_lists import Queue, QuotaFinder, within_quotas
 from neolink.suggest.features.candidate_retrieval import (
     BatchPairs,
     Walks,
-    source_chunks,
     walk_batches,
 )
 from neolink.suggest.features.pair_features import all_features
@@ -67,15 +66,16 @@ class ListBuilder:
         self.popularity_rank = np.zeros(links.n, np.int32)
         self.popularity_rank[unruled] = ranks(prepared.rules.tenant[unruled])
         self.queue: Queue | None = None  # of `most_popular`, if there are quotas
-        self.fallback_queue: Queue | None = None  # of a fallback that is a product
+        self.limited_fallback: QuotaFinder | None = None
 
     def under(self, quotas: Quotas | None) -> "ListBuilder":
         if quotas is None:
             return self
-        builder, shared = copy(self), (quotas, self.rules, self.prepared.linked)
-        builder.queue = Queue.of(*shared, 1.0 + self.prepared.popularity)
-        if self.fallback and isinstance(self.fallback.scorer, ProductScore):
-            builder.fallback_queue = Queue.of(*shared, self.fallback.scorer.end)
+        builder, prepared = copy(self), self.prepared
+        builder.queue = Queue.of(quotas, self.rules, prepared.linked, 1.0 + prepared.popularity)
+        builder.limited_fallback = self.ruled_fallback and QuotaFinder.of(
+            self.ruled_fallback, quotas
+        )
         return builder
 
     def lists(self, k: int, sources: np.ndarray) -> ScoredPairs:
@@ -175,7 +175,7 @@ class _Tiers:
         """Allowed pairs only, and only of the sources that still have `room` at each turn."""
         lowest = -self.pairs.maxima(-self.margins)
         top = lowest - _FALLBACK_RANGE * self.ranked.only_fallback
-        if fallback := self.builder.ruled_fallback:
+        if fallback := self.builder.limited_fallback or self.builder.ruled_fallback:
             yield self._fallback(fallback, k, np.flatnonzero(room), top, lowest)
         for number, multiple in enumerate(_POOLS):
             yield self._pool(multiple, k, np.flatnonzero(room), top - self.band * number)
@@ -185,33 +185,20 @@ class _Tiers:
 
     def _fallback(
         self,
-        fallback: ranking_heuristics.TargetFinder,
+        fallback: ranking_heuristics.TargetFinder | QuotaFinder,
         k: int,
         rows: np.ndarray,
         bottom: np.ndarray,
         top: np.ndarray,
     ) -> _Tier:
-        source, target, value = self._fallback_lists(fallback, self.walks.sources[rows], k)
+        scratch = self.walks.fallback_scratch()
+        source, target, value = fallback.lists(k, self.walks.sources[rows], scratch)
         ids = pair_ids(np.searchsorted(self.walks.sources, source), target)
         order = np.argsort(ids)
         found = self._new(ids[order])
         row, values = found.pairs.row, value[order[among(ids[order], found.pairs.ids)]]
         margins = np.clip(np.log(values) - self.ranked.normaliser[row], bottom[row], top[row])
         return found, margins, best_first(found.pairs, values)  # Margins tie where values do not.
-
-    def _fallback_lists(
-        self, fallback: ranking_heuristics.TargetFinder, sources: np.ndarray, k: int
-    ) -> ScoredPairs:
-        builder, scratch = self.builder, self.walks.fallback_scratch()
-        if builder.queue is None:
-            return fallback.lists(k, sources, scratch)
-        if builder.fallback_queue and isinstance(fallback.scorer, ProductScore):
-            return join(product_lists(builder.fallback_queue, fallback.scorer, sources, k))
-
-        def lists(sources: np.ndarray, k: int) -> Iterator[ScoredPairs]:
-            return (fallback.lists(k, part, scratch) for part in source_chunks(sources, k))
-
-        return join(deepened_lists(builder.queue, lists, sources, k))
 
     def _pool(self, multiple: int, k: int, rows: np.ndarray, top: np.ndarray) -> _Tier:
         pool = self.walks.candidates(multiple * self.walks.config.shortlist_size, rows)

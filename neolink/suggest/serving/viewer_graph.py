@@ -5,20 +5,24 @@ one viewer to the next, so walks and counts skip the blocked nodes as they go.
 """
 
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 
 from neolink.graph import Graph
 from neolink.pairs.common_neighbor_scores import degrees_without, overlaps, overlaps_without
+from neolink.pairs.pair_reasons import Reasons
 from neolink.runtime.blas_threads import one_blas_thread
 from neolink.runtime.runner import Runner
 from neolink.suggest.features.prepared_graph import PreparedGraph
 
 
 class ViewerGraph:
-    def __init__(self, graph: Graph, whole: PreparedGraph):
+    def __init__(self, graph: Graph, whole: PreparedGraph, by_popularity: bool):
         links, rules = graph.links, graph.rules
         self.keys, self.rules, self.content, self._whole = graph.keys, rules, whole.content, whole
+        # A copy, since what is prepared for a graph must not keep that graph alive.
+        self._graph, self._by_popularity = replace(graph), by_popularity
         self._prepared: dict[bool, PreparedGraph] = {}
         self.links = rules.inside_tenants(links)
         self.has_blocks = rules.blocked.degrees > 0
@@ -26,6 +30,10 @@ class ViewerGraph:
         self._crossed = leaving.any()
         # For each node, whether any walk from it might meet a node that it may not see.
         self.limited = self.has_blocks | np.isin(rules.tenant, rules.tenant[leaving])
+
+    @cached_property
+    def reasons(self) -> Reasons:
+        return Reasons(self._graph, self._whole.config.attributes, self._by_popularity)
 
     def prepared(self, every_feature: bool, runner: Runner) -> PreparedGraph:
         """Of the links inside tenants. The basis and the paths need only a part of the features."""

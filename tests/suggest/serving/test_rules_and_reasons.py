@@ -4,6 +4,7 @@ import pandas as pd
 import pytest
 
 import neolink as nl
+from tests.pairs.test_pair_reasons import Claims
 from tests.suggest.graphs import frame, pairs_of, social
 
 
@@ -100,6 +101,7 @@ def test_reasons_are_those_of_the_graph_that_the_source_may_see(seed, kind):
     lists = model.suggest(ruled, k=12)
     explained = model.explain(ruled, model.suggest(graph, k=8))  # also pairs that break a rule
     for table in (lists, model.suggest(ruled, n=50), explained):
+        Claims(ruled).check(table)
         for u, v, row in zip(*graph.keys.pair_rows(table), table.to_dict("records"), strict=True):
             part = parts[u]
             mutual = set(part[u]) & set(part[v])
