@@ -17,6 +17,7 @@ from neolink.files.key_columns import (
     in_one_type,
     key_column,
     nodes_as_integers,
+    warn_of_lookalikes,
     warn_of_slips,
     with_sound_keys,
 )
@@ -153,10 +154,10 @@ def read_tables(
     notes: tuple[str, ...] = ()
     with naming(path):
         rel = (rel or types) if "type" in roles else ()
-        links, leading = edges, []
+        links, leading = edges, []  # The links alone say what the keys and the graph are like.
         if "type" in roles:
             leading = leading_types(edges[roles["type"]], rel)
-            if not all_columns and len(leading) < len(rel):
+            if not all_columns and len(leading) < len(rel):  # A file to load may lack them.
                 check_names("type", rel, edges[roles["type"]].unique().tolist())
             edges, node_keys = nodes_as_integers(edges, roles["type"], leading, node_keys)
             links = edges[edges[roles["type"]].isin(leading)].infer_objects()
@@ -224,12 +225,12 @@ def _edge_details(
     columns = details(sheet, wanted, dialect, needed)
     if "type" in places:
         columns[roles["type"]] = type_column.types_at(sheet, places["type"]).to_pandas()
-    as_keys = {at: name for at, name in tested.items() if at in ends}  # under the file's own name
+        warn_of_lookalikes(pd.Index(columns[roles["type"]].dropna().unique()), "types")
     if "group" in places and places["group"] not in ends:
-        as_keys[places["group"]] = roles["group"]
-    for at, name in as_keys.items():
+        columns[roles["group"]] = key_column(sheet, places["group"]).to_pandas()
+    for at, name in tested.items():  # Also under the names that the condition knows them by.
         if name not in ENDS:
-            columns[name] = key_column(sheet, at).to_pandas()
+            columns[name] = key_column(sheet, at).to_pandas() if at in ends else columns[names[at]]
     if all_columns and not rel_where:  # Else building the graph checks them.
         check = edge_values.with_gaps if "type" in roles else edge_values.of_edges
         for role in filter(roles.__contains__, _CHECKED):

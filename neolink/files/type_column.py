@@ -70,9 +70,10 @@ def warn_of_types(sheet: Sheet, taken: Collection[int]) -> None:
 
 
 def named_in(condition: str | None, names: dict[int, str]) -> dict[int, str]:
-    """Those of the columns whose names occur in a condition."""
-    return {
-        place: name
-        for place, name in names.items()
-        if isinstance(condition, str) and re.search(rf"(?<!\w){re.escape(name)}(?!\w)", condition)
-    }
+    """Those of the columns that occur in a condition, as it spells them, in any letter case."""
+    named = {}
+    for place, name in names.items() if isinstance(condition, str) else ():
+        found = re.findall(rf"(?<!\w){re.escape(name)}(?!\w)", str(condition), re.IGNORECASE)
+        if spellings := [each for each in found if each == name or each not in names.values()]:
+            named[place] = name if name in spellings else spellings[0]
+    return named

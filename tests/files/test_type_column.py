@@ -69,10 +69,17 @@ def test_types_that_nothing_heeds_are_pointed_out(file, heading):
         assert nl.read_edges(file(f"source,target,{heading}\n{ROWS}")).n_edges == 3
 
 
-@pytest.mark.parametrize("condition", ["rating > 3", "user == 'bob' or film == 'f1'"])
+@pytest.mark.parametrize("condition", ["rating > 3", "Rating > 3", "user == 'bob' or film == 'f1'"])
 def test_rel_where_may_name_any_column(file, condition):
     graph = nl.read_edges(file(RATINGS), rel_where=condition, time="day")
     assert events(graph, REJECTED) == [("ann", "f2", pd.Timestamp("2024-01-02").timestamp())]
+
+
+def test_slips_in_types_and_ratings_are_pointed_out(file):
+    with pytest.warns(FileWarning, match="'buy' and 'Buy'"):
+        nl.read_edges(file(f"source,target,type\n{ROWS}c,d,Buy\n"), rel="buy")
+    with pytest.raises(nl.NeolinkError, match="'good' is not a number"):
+        nl.read_edges(file(f"{RATINGS}bob,f1,good,\n"), rel_where="rating > 3", time="day")
 
 
 def test_of_later_rows_only_links_count(file):

@@ -36,12 +36,8 @@ def with_context(
     for name, rows in by_id.items():
         source, target = every.get_indexer(rows.source), every.get_indexer(rows.target)
         context[name] = events = Context(source, target, times_of(rows, name))
-        if (
-            time
-            and events.undated.all()
-            and graph.bipartite
-            and events.joins_pair(graph.links).any()
-        ):
+        about_pairs = graph.bipartite and events.joins_pair(graph.links).any()
+        if time and about_pairs and events.undated.all():
             note = f"No {name} relationship has the time {time!r}, so their order is not known."
             graph = replace(graph, notes=(*graph.notes, note))
     # A thing's key is not read. Its id stands in, spelt so that no key is taken for it.
@@ -63,9 +59,10 @@ def _read_type(scanner: Scanner, nodes: Nodes, name: str, time: str | None) -> E
 
     parts = list(chunks("->"))
     total = scanner.read(f"MATCH ()-[r:{quote(name)}]->() RETURN count(r)")[0][0]
-    for end, start, times in chunks("<-") if sum(len(part[0]) for part in parts) != total else ():
-        new = nodes.numbers(start) < 0
-        parts.append((start[new], end[new], times[new] if time else times))
+    if sum(len(part[0]) for part in parts) != total:  # Some start outside the selection.
+        for end, start, times in chunks("<-"):
+            new = nodes.numbers(start) < 0
+            parts.append((start[new], end[new], times[new] if time else times))
     source, target = (joined_ids(part[side] for part in parts) for side in (0, 1))
     times = pd.concat([part[2] for part in parts] or [pd.Series()], ignore_index=True)
     return Edges(source, target, {"time": times.rename(time)})
