@@ -20,6 +20,7 @@ from neolink.runtime.atomic_files import FilePath, check_writable, replacing
 
 _FORMATS = {"csv": "csv", "tsv": "tsv", "parquet": "parquet", "jsonl": "jsonl", "ndjson": "jsonl"}
 _CHUNK_ROWS = 100_000
+_TEXT = (pa.string(), pa.large_string())
 _FORMULA_START = r"^\s*[=+\-@]"
 _HARMLESS = r"^(?:[+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?|[+-]|@[\pL\pM\pN_.@-]*)$"
 _JSON_ESCAPED = r'[\x00-\x1f"\\]'
@@ -138,8 +139,10 @@ def _to_arrow(frame: pd.DataFrame) -> pa.Table:
 
 
 def _typed_like(lists: pa.Array, keys: pa.DataType) -> pa.Array:
-    """Lists that are all empty have no type of their own, and the next chunk's would differ."""
-    return lists.cast(pa.list_(keys)) if lists.type == pa.list_(pa.null()) else lists
+    """Every chunk needs one type, though its lists may all be empty, or hold only the numbers
+    among keys of mixed types."""
+    as_text = keys in _TEXT and lists.type == pa.list_(pa.int64())
+    return lists.cast(pa.list_(keys)) if as_text or lists.type == pa.list_(pa.null()) else lists
 
 
 def _column(values: pd.Series | pd.Index) -> pa.Array:
@@ -169,7 +172,7 @@ def _delimited(chunk: pa.Table, separator: str) -> tuple[bytes, int]:
     for cells in chunk.columns:
         if pa.types.is_nested(cells.type):
             cells = _json_cells(cells.combine_chunks())
-        if pa.types.is_string(cells.type) or pa.types.is_large_string(cells.type):
+        if cells.type in _TEXT:
             cells, count = _escape_formulas(cells)
             escaped += count
             # Semicolons too: some spreadsheets split at them, and would run what follows.
@@ -188,7 +191,7 @@ def _json_cells(cells: pa.Array) -> pa.Array:
     """Each cell as JSON. Lists of plain keys are joined in bulk, which is many times faster."""
     items = cells.values if pa.types.is_list(cells.type) and not cells.null_count else None
     if items is not None and not items.null_count:
-        is_text = items.type in (pa.string(), pa.large_string())
+        is_text = items.type in _TEXT
         if pa.types.is_integer(items.type) or (is_text and not _any_match(items, _JSON_ESCAPED)):
             quote = '"' if is_text else ""
             texts = pc.binary_join_element_wise(quote, items.cast(pa.string()), quote, "")

@@ -4,7 +4,7 @@ An attribute is a reason only if it goes with the links. On a sample of them,
 
     lift = (pairs that share a value + 5) / (the same with the pairs shuffled + 5)
 
-orders the attributes, and one whose lift is clearly near 1, or below, is never named.
+orders the attributes. One is named if its lift is clearly above 1, or if too few pairs can tell.
 """
 
 from collections.abc import Collection, Iterator
@@ -23,9 +23,10 @@ from neolink.graph.quotas import column_values, context_values
 _SAMPLE = 2000
 _PRIOR = 5
 _LEAST_LIFT = 1.2
-_LEAST_TO_JUDGE = 20  # shuffled pairs that share a value
+_LEAST_TO_JUDGE = 30  # pairs that share a value, shuffled or not
 _BANDS = 20  # of equal size, into which a number's values fall
 _MOST_COMMON_WORD = 0.05  # as a share of the nodes
+_FEW_HOLDERS = 20  # A word of no more nodes is never too common.
 
 
 class Worth(NamedTuple):
@@ -67,7 +68,8 @@ class SharedValues:
         )
         lift = (shared + _PRIOR) / (by_chance + _PRIOR)
         by_lift = np.argsort(lift, kind="stable")
-        telling = (lift >= _LEAST_LIFT) | (by_chance < _LEAST_TO_JUDGE)
+        clear = (lift >= _LEAST_LIFT) & (shared - by_chance >= 2 * np.sqrt(shared + by_chance))
+        telling = clear | (shared + by_chance < _LEAST_TO_JUDGE)
         attribute = np.repeat(np.arange(len(lift)), [held.shape[1] for held in self._matrices])
         holders = np.bincount(self.held.indices, minlength=len(attribute))
         worth = 1 + np.argsort(by_lift)[attribute] + 1 / (2 + holders)
@@ -87,7 +89,7 @@ def _named_values(graph: Graph, attributes: Collection[str]) -> Iterator[tuple[s
                 yield f"similar {name}", column_values(np.ceil(_BANDS * numbers.rank(pct=True)))
         elif block.kind == "text" or block.name not in columns:
             held = block.values != 0
-            most = max(_MOST_COMMON_WORD * graph.n_nodes, _LEAST_TO_JUDGE)
+            most = max(_MOST_COMMON_WORD * graph.n_nodes, _FEW_HOLDERS)
             yield f"similar {name}", held[:, held.sum(axis=0) <= most]
         else:
             yield f"same {name}", block.values != 0

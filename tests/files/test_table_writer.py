@@ -50,6 +50,12 @@ def test_lists_of_keys_read_back(tmp_path, suffix, keys):
     assert list(map(parse, READERS[suffix](path).because)) == table.because.tolist()
 
 
+def test_lists_of_mixed_keys_are_text_like_the_targets(tmp_path):
+    table = pd.DataFrame({"target": ["a", "b"], "because": [[1], [2, "c"]]})
+    write_table(tmp_path / "out.parquet", [table[:1], table[1:]])
+    assert list(map(list, pd.read_parquet(tmp_path / "out.parquet").because)) == [["1"], ["2", "c"]]
+
+
 def test_formulas_are_escaped_and_counted(tmp_path):
     runs = ["=1+1", "@SUM(1)", "+A1", "-2+3", "\t=1", "-cmd|x"]
     harmless = ["@ann", "@zoë_1", "-5", "+4915", "-1.5e3", "a=b", "007"]
