@@ -1,7 +1,8 @@
 // Turn a suggestion into a link.
 // It returns no row, and changes nothing, without such a suggestion or if a rule now forbids it.
-//   $key    the node's key
-//   $other  the suggested node's key
+//   $key              the node's key
+//   $other            the suggested node's key
+//   $properties = {}  only with rel_where: the new link's, which must meet it
 MATCH (u:Person {id: $key})
 MATCH (v:Person {id: $other})
 WHERE EXISTS { (u)-[:SUGGESTED {job: 'Person-KNOWS'}]->(v) }

@@ -15,26 +15,36 @@ WHERE entry.job = 'Person-KNOWS' AND entry.score IS NOT NULL AND entry.rank IS N
   AND NOT EXISTS { (u)-[:KNOWS]-(v) }
 // Merging two nodes can leave two entries for one target.
 WITH u, v, head(collect(entry)) AS entry
-// A mutual neighbour that has gone out of sight since the run no longer counts.
-WITH u, collect([v, entry]) AS entries
+WITH u, collect([v, entry]) AS entries,
+     reduce(named = [], keys IN collect(entry.because) | named + keys) AS named
+// A reason names only nodes that are still the viewer's own, and in its sight.
 WITH u, entries, COLLECT {
+  MATCH (u)-[:KNOWS]-(w:Person)
+  WHERE w.id IN named AND NOT EXISTS { (u)-[:BLOCKED]-(w) }
+  RETURN w.id AS key
+} AS own
+// A mutual neighbour that has gone out of sight since the run no longer counts.
+WITH u, entries, own, COLLECT {
   MATCH (u)-[:KNOWS]-(w:Person)
   WHERE NOT coalesce(NOT EXISTS { (u)-[:BLOCKED]-(w) }, false)
   RETURN w
 } AS unseen
 UNWIND entries AS pair
-WITH u, unseen, pair[0] AS v, pair[1] AS entry
-WITH v, entry, CASE WHEN any(w IN unseen WHERE EXISTS { (v)-[:KNOWS]-(w) }) THEN COUNT {
+WITH u, own, unseen, pair[0] AS v, pair[1] AS entry
+WITH v, entry, own, CASE WHEN any(w IN unseen WHERE EXISTS { (v)-[:KNOWS]-(w) }) THEN COUNT {
   MATCH (u)-[:KNOWS]-(w:Person)
   WHERE w <> u AND NOT w IN unseen AND EXISTS { (v)-[:KNOWS]-(w) }
   RETURN DISTINCT w
 } END AS now
-WITH v, entry, coalesce(now < entry.common_neighbors, false) AS lost,
+WITH v, entry, own, coalesce(now < entry.common_neighbors, false) AS lost,
      CASE WHEN now < entry.common_neighbors THEN now ELSE entry.common_neighbors END AS mutual
+WITH *, [key IN coalesce(entry.because, []) WHERE key IN own] AS because
 RETURN v.id AS suggestion, entry.score AS score, entry.rank AS rank, entry.basis AS basis,
        mutual AS common_neighbors,
        CASE WHEN lost THEN null ELSE entry.jaccard END AS jaccard,
        CASE WHEN lost THEN null ELSE entry.adamic_adar END AS adamic_adar,
-       CASE WHEN lost THEN null ELSE entry.paths END AS paths
+       CASE WHEN lost THEN null ELSE entry.paths END AS paths,
+       CASE WHEN because = [] AND entry.because <> [] THEN null ELSE entry.reason END AS reason,
+       because
 ORDER BY rank, suggestion
 LIMIT toInteger($limit)

@@ -87,7 +87,7 @@ def query(args: Namespace, console: Console) -> None:
         return _list_queries(console)
     chosen = queries.get(args.name)
     if not (args.label or args.job or args.config):
-        for name, value in queries.EXAMPLE.items():
+        for name, value in chosen.example.items():
             setattr(args, name, getattr(args, name) or value)
     options = flag_kinds.given(args, *flag_kinds.of_options("directed", "time", "include_linked"))
     options |= job_arguments.beside_file(args)

@@ -7,7 +7,7 @@ from neolink.cli.console import Console, table_lines
 from neolink.jobs.run_summary import Summary, records
 
 _SHOWN_ROWS = 10
-_MAIN_FIRST = ("suggestions", "nodes", "relationships")
+_MAIN_FIRST = ("suggestions", "similar", "nodes", "relationships")
 
 
 def rows_to_keep(stored: bool, everything: bool) -> int | None:

@@ -1,6 +1,6 @@
 """Result tables on their way to the database, under the job's lease."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from functools import cache
 
@@ -14,14 +14,15 @@ def database_sink(
     columns: Mapping[str, Sequence[str]],
     *,
     replace: bool = False,
-    all_sources: bool = False,
+    whole: Collection[str] = (),
     has_files: bool = False,
 ) -> Iterator[Callable[..., None]]:
     """Yield `put`, which takes the tables of `Neo4j.write` and writes them in the background.
     Without a database that could be written to, it drops them.
 
-    `columns` holds what will go on each "node" or "relationship", and `replace` is as in
-    `Neo4j.job`. A dry run that `has_files` to write goes on though a write would be refused.
+    `columns` holds what will go on each "node" or "relationship", `replace` is as in `Neo4j.job`,
+    and `whole` as in `JobRun.writing`. A dry run that `has_files` to write goes on though a write
+    would be refused.
     """
     db, call, summary, run = job_input.db, job_input.call, job_input.summary, None
     with ExitStack() as stack:
@@ -41,7 +42,7 @@ def database_sink(
         @cache
         def writing() -> Callable[..., None]:
             """Opened by the first table, since it needs the nodes as they were read."""
-            return stack.enter_context(db.writing(all_sources)) if db and run else lambda **_: None
+            return stack.enter_context(db.writing(whole)) if db and run else lambda **_: None
 
         yield lambda **tables: writing()(**tables)
         if run and summary.quality:

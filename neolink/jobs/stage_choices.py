@@ -14,22 +14,29 @@ from neolink.runtime.memory import Work
 class Stages(NamedTuple):
     measures: list[str]
     scores: list[str]
+    similar: int | None  # the length of the items' lists
+    whole_lists: list[str]  # the kinds of list that are all replaced, or else removed
     columns: dict[str, list[str]]  # all that stays on each "node" or "relationship", if named
     work: Work
 
     @classmethod
-    def of(cls, job: Definition, files: Collection[str], notes: list[str]) -> "Stages":
+    def of(
+        cls, job: Definition, files: Collection[str], notes: list[str], whole_lists: list[str]
+    ) -> "Stages":
         """`files` are the results that have a file."""
+        similar = job.similar if "similar" in whole_lists else None
         measures = _chosen(job.measures, DEFAULT_MEASURES, check_measures)
         scores = _chosen(job.scores, DEFAULT_SCORES, check_scores)
         if job.scores == ("default",) and not (job.stores_links or "relationships" in files):
             notes.append("No pair scores: these links are not stored as relationships.")
             scores = []
         asked = {"suggestions": job.k is not None, "nodes": measures, "relationships": scores}
+        asked["similar"] = similar
         if not any(asked.values()):
             raise InputError("There is nothing to do: no measures, scores or suggestions.")
         for name in (name for name in files if not asked[name]):
-            raise InputError(f"A file is named for the {name}, but that stage is skipped.")
+            what = "similar items" if name == "similar" else name
+            raise InputError(f"A file is named for the {what}, but that stage is skipped.")
         columns = {}
         # With via or cypher they can go to a file. Without one, the store says why it refuses.
         if scores is not None and (job.stores_links or "relationships" not in files):
@@ -38,9 +45,10 @@ class Stages(NamedTuple):
             columns["node"] = measure_columns(measures)
         ranking = "ranking" if job.score else "model"
         running = {ranking: job.k is not None, "measures": measures, "scores": scores}
+        running["ranking"] = running.get("ranking") or similar
         stages = tuple(stage for stage, runs in running.items() if runs)
         work = Work(stages, scores=len(scores or ()), rows=job.n or 0)
-        return cls(measures or [], scores or [], columns, work)
+        return cls(measures or [], scores or [], similar, whole_lists, columns, work)
 
 
 def check_choices(job: Definition) -> None:

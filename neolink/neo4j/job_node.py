@@ -46,7 +46,8 @@ class JobNode:
         return self.fields.get("settled") is True
 
     def names(self, kind: str) -> list[str]:
-        """The properties that the job has written on a "node", "relationship" or "suggestion"."""
+        """The properties that the job has written on a "node", a "relationship", a "suggestion", or
+        an entry of an item's list, "similar"."""
         return self.names_in(f"{kind}_properties")
 
     def names_in(self, field: str) -> list[str]:

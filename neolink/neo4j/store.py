@@ -1,7 +1,7 @@
 """`Neo4j`: one selection of one database."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from copy import copy
 from dataclasses import replace
@@ -204,6 +204,7 @@ class Neo4j:
         suggestions: pd.DataFrame | Iterable[tuple[Any, pd.DataFrame]] | None = None,
         sources: Any = None,
         *,
+        similar: pd.DataFrame | None = None,
         all_sources: bool = False,
         dry_run: bool = False,
         force: bool = False,
@@ -214,14 +215,15 @@ class Neo4j:
         become properties, with the prefix except on suggestions. The lists of `sources` are
         replaced, by default of those in the table; with `all_sources`, the job's other lists are
         removed. `suggestions` may be an iterator of (sources, table), which is drawn on while
-        the writing goes on.
+        the writing goes on. `similar` replaces the items' own lists, which nothing else touches.
         """
         streams = isinstance(suggestions, Iterable) and not isinstance(suggestions, pd.DataFrame)
         batches: Any = suggestions if streams else ()
         if streams and sources is not None:
             raise InputError("Batches of suggestions name their own sources; leave sources out.")
         tables = nodes, relationships, None if streams else suggestions
-        rows = sum(len(it) for it in tables if isinstance(it, pd.DataFrame | pd.Series))
+        rows = sum(len(it) for it in (*tables, similar) if isinstance(it, pd.DataFrame | pd.Series))
+        whole = ["suggestions"] * bool(all_sources) + ["similar"] * (similar is not None)
         with ExitStack() as stack:
             job = self._job
             if job is None or (dry_run and not job.dry_run):
@@ -229,18 +231,18 @@ class Neo4j:
                 # After a read, the graph is judged as it was then. What goes bad later is skipped.
                 size = self._reading.size if self._reading else None
                 job = stack.enter_context(self._running(plan, size, dry_run, force))
-            put = stack.enter_context(self.writing(all_sources, None if streams else rows))
-            put(*tables, sources)
+            put = stack.enter_context(self.writing(whole, None if streams else rows))
+            put(*tables, sources, similar)
             for keys, lists in batches:
                 put(suggestions=lists, sources=keys)
         return job.counts
 
     def writing(
-        self, all_sources: bool = False, rows: int | None = None
+        self, whole: Collection[str] = (), rows: int | None = None
     ) -> AbstractContextManager[Callable[..., None]]:
         """Inside `job`: a `write` whose tables come one by one. See `JobRun.writing`."""
         assert self._job is not None
-        return self._job.writing(self._reading, all_sources, rows)
+        return self._job.writing(self._reading, whole, rows)
 
     def clean(self, dry_run: bool = False) -> WriteCounts:
         """Remove the job's suggestions, its properties and its own node, and nothing else."""

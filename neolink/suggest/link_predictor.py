@@ -23,6 +23,7 @@ from neolink.suggest.features.prepared_graph import PreparedGraph
 from neolink.suggest.model_config import ModelConfig
 from neolink.suggest.serving.reasons import explanation
 from neolink.suggest.serving.recommender import Recommender
+from neolink.suggest.serving.similar_items import similar_items
 from neolink.suggest.training.model_fitting import FittedModel, TrainingTask, fit_model
 from neolink.suggest.training.unlisted_pairs import UnlistedModel, fit_unlisted
 
@@ -148,6 +149,14 @@ class LinkPredictor:
         model = cls(random_state=fitted.seed, include_linked=include_linked)
         model._adopt(fitted, unlisted)
         return model
+
+    def similar(self, graph: Graph, k: int = 10) -> pd.DataFrame:
+        """For each item, the `k` items that its buyers also want. It needs no `fit`.
+
+        The columns are `source`, `target`, `score` (scores add up over a basket), `rank`, `reason`
+        and `because`. In a directed graph, every node is an item and its followers are its buyers.
+        """
+        return similar_items(graph, k, self._runner())
 
     def rank_rows(self, graph: Graph, sources: np.ndarray, k: int) -> ScoredPairs:
         """`suggest` on node numbers: source, target and score."""

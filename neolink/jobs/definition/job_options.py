@@ -27,6 +27,10 @@ PRECISION = ("exact", "beta", "max_length")  # of Katz scores and long walks
 RANKINGS = ("score", "estimator")
 # For these, None is a value: it skips the stage, and leaves what an earlier run stored.
 STAGES = ("measures", "scores", "k")
+NO_ITEMS = (
+    "similar needs target_label, the items' label. With one kind of node, an item's list could "
+    "not be told from its suggestions."
+)
 
 
 def _declaring(role: Role) -> Any:
@@ -203,6 +207,7 @@ class Definition:
             "A type cannot be both predicted and context: hidden links would show through.": (
                 set(self.context) & {*self.rel, *self.target_rel}
             ),
+            NO_ITEMS: self.similar and not self.target_label,
             f"{JOB_LABEL!r} is neolink's own label.": JOB_LABEL in self.key_of,
             "job must be a name, not empty text.": self.job == "",
         }

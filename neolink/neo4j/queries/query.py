@@ -15,7 +15,9 @@ from neolink.neo4j.rule_cypher import with_default_block
 if TYPE_CHECKING:
     from neolink.neo4j.store import Neo4j
 
-EXAMPLE = {"label": "Person", "rel": "KNOWS", "key": "id"}  # the job of the files in cypher/
+# The jobs of the files in cypher/.
+EXAMPLE = {"label": "Person", "rel": "KNOWS", "key": "id"}
+_SHOP = {"label": "Customer", "rel": "BOUGHT", "key": "id", "target_label": "Product"}
 _PARAMETER = re.compile(r"^// +\$(\w+)(?: = (\S+))? +(.+)$", re.MULTILINE)
 
 
@@ -30,6 +32,7 @@ class Query:
     template: Callable[[QueryParts], str]
     writes: bool = False
     creates_link: bool = False  # Of a job's several types, the caller then names one.
+    on_items: bool = False  # It reads the items' own lists, so its keys are items'.
     needs_job: bool = True  # Without a job that has written, it finds nothing.
     # Nor does it without one of these properties, as ("node" or "relationship", name, ...).
     needs_written: tuple[str, ...] = ()
@@ -56,9 +59,14 @@ class Query:
         )
 
     @property
+    def example(self) -> dict[str, str]:
+        """The selection that its file in cypher/ is for."""
+        return _SHOP if self.on_items else EXAMPLE
+
+    @property
     def text(self) -> str:
         """The query as it is in cypher/."""
-        return self.render(Definition(**checked(EXAMPLE)))
+        return self.render(Definition(**checked(self.example)))
 
     def render(self, selection: Definition, **options: Any) -> str:
         """The query for a job, with its rules and the values of its `params` written in.
@@ -66,8 +74,12 @@ class Query:
         `options`, such as `directed` or `include_linked`, replace the selection's own.
         """
         job = replace(selection, **checked(options))
-        job = with_inlined_conditions(with_default_block(job, job))
-        return f"{self.heading}{self.template(QueryParts(self.name, job))}\n"
+        job = with_inlined_conditions(with_default_block(job, job), self.body)
+        return f"{self.heading}{self.body(job)}\n"
+
+    def body(self, job: Definition) -> str:
+        """The text below the heading, for a job whose conditions are inlined."""
+        return self.template(QueryParts(self.name, job))
 
     def job_of(self, db: "Neo4j", **options: Any) -> Definition:
         """The definition to render for `db`'s job as it is now, checked by the server."""

@@ -1,7 +1,7 @@
 """The library's queries, each a function that gives its Cypher for a job.
 
-Its docstring is the query's heading, and lists its parameters. A variable that is bound where a
-user's condition is tested must be one of those that inlined_conditions.py knows.
+Its docstring is the query's heading, and lists its parameters. Variables are in lower case and
+keywords in capitals, which is how inlined_conditions.py tells them apart.
 """
 
 from collections.abc import Callable
@@ -12,12 +12,13 @@ from neolink.jobs.definition.job_options import JOB_LABEL
 from neolink.neo4j.parameters import literal
 from neolink.neo4j.queries.query import Query
 from neolink.neo4j.queries.query_parts import QueryParts, where
-from neolink.neo4j.quoting import bare
-from neolink.neo4j.rule_cypher import same_tenant
+from neolink.neo4j.quoting import any_of, bare
+from neolink.neo4j.rule_cypher import BLOCKS, ban_types, same_tenant
 from neolink.neo4j.selection import all_of
 
 _LIMIT = "LIMIT toInteger($limit)"  # JavaScript sends every number as a float.
 _REASONS = ("jaccard", "adamic_adar", "paths")
+_EACH_ENTRY = "UNWIND entries AS pair\nWITH own, pair[0] AS v, pair[1] AS entry"
 
 
 def library() -> dict[str, Query]:
@@ -48,51 +49,148 @@ def suggestions(q: QueryParts) -> str:
       $key         the node's key
       $limit = 10  how many rows
     """
-    whole = [
-        f"entry.job = {q.name} AND entry.score IS NOT NULL AND entry.rank IS NOT NULL",
-        f"EXISTS {{ (u)-[still:{q.suggested}]->(v) WHERE still = s }}",
-    ]
     recounts = not (q.two_sided or q.job.cypher)
     reasons = [
         f"CASE WHEN lost THEN null ELSE entry.{name} END" if recounts else f"entry.{name}"
         for name in _REASONS
     ]
     columns = "".join(f",\n       {a} AS {b}" for a, b in zip(reasons, _REASONS, strict=True))
-    columns += ", labels(v) AS labels" if len(q.labels("v")) > 1 else ""
-    return f"""MATCH {q.lookup("u", "key")}{where(q.named("u", "key"), q.gets_list("u"))}
-MATCH (u)-[s:{q.suggested}]->{q.node("v")}
-WITH u, v, s, properties(s) AS entry
-ORDER BY entry.rank
-// A job may be deleting the entry. If it is still there now, it was read whole.\
-{where(whole, q.may_suggest("u", "v"), q.unlinked("u", "v"))}
-// Merging two nodes can leave two entries for one target.
-WITH u, v, head(collect(entry)) AS entry{_recount(q) if recounts else ""}
+    return f"""MATCH {q.lookup("u", "$key")}{where(q.named("u", "$key"), q.gets_list("u"))}
+{_entries(q, "u", q.unlinked("u", "v"))}
+WITH u, collect([v, entry]) AS entries,
+     reduce(named = [], keys IN collect(entry.because) | named + keys) AS named
+// A reason names only nodes that are still the viewer's own, and in its sight.
+WITH u, entries, COLLECT {{{_own_keys(q)}
+}} AS own
+{_recount(q) if recounts else _EACH_ENTRY}
+WITH *, [key IN coalesce(entry.because, []) WHERE key IN own] AS because
 RETURN {q.key("v")} AS suggestion, entry.score AS score, entry.rank AS rank, entry.basis AS basis,
-       {"mutual" if recounts else "entry.common_neighbors"} AS common_neighbors{columns}
+       {"mutual" if recounts else "entry.common_neighbors"} AS common_neighbors{columns},
+       CASE WHEN because = [] AND entry.because <> [] THEN null ELSE entry.reason END AS reason,
+       because{_labels(q)}
 ORDER BY rank, suggestion
 {_LIMIT}"""
+
+
+@_query(on_items=True)
+def similar(q: QueryParts) -> str:
+    """The items that an item's buyers also want, best first: for a product's page.
+    The job's rules are checked again, so an item that has sold out is gone at once.
+      $key         the item's key
+      $limit = 10  how many rows
+    """
+    _need_items(q)
+    return f"""MATCH {q.lookup("w", "$key")}{where(q.named("w", "$key"), q.selected("w"))}
+{_entries(q, "w")}
+RETURN {q.key("v")} AS suggestion, entry.score AS score, entry.rank AS rank, entry.reason AS reason,
+       {_leading_item(q)} AS because{_labels(q)}
+ORDER BY rank, suggestion
+{_LIMIT}"""
+
+
+@_query(on_items=True)
+def basket(q: QueryParts) -> str:
+    """The items that go with a basket, best first: the sum of its items' lists.
+    Unknown keys are ignored. `because` holds up to three items of the basket, the weightiest first.
+      $keys        the items' keys, as a list
+      $limit = 10  how many rows
+    """
+    _need_items(q)
+    blocks = any_of(ban_types(q.job, BLOCKS))
+    return f"""UNWIND $keys AS given
+MATCH {q.lookup("w", "given")}{where(q.named("w", "given"), q.selected("w"))}
+WITH collect(DISTINCT w) AS basket
+UNWIND basket AS w
+{_entries(q, "w", "NOT v IN basket", keep="basket, ")}
+ORDER BY entry.score DESC, {q.key("w")}
+WITH basket, v, sum(entry.score) AS score, head(collect(entry.reason)) AS reason,
+     collect(head({_leading_item(q)}))[..3] AS because
+WHERE NOT EXISTS {{ (v)-[:{blocks}]-(other) WHERE other IN basket }}{_quotas(q)}
+RETURN {q.key("v")} AS suggestion, score, reason, because{_labels(q)}
+ORDER BY score DESC, suggestion
+{_LIMIT}"""
+
+
+def _entries(q: QueryParts, holder: str, tests: str | list[str] = "", keep: str = "") -> str:
+    """Each `v` on the holder's list that the rules allow now, with its `entry`."""
+    whole = [
+        f"entry.job = {q.name} AND entry.score IS NOT NULL AND entry.rank IS NOT NULL",
+        f"EXISTS {{ ({holder})-[still:{q.suggested}]->(v) WHERE still = s }}",
+    ]
+    return f"""MATCH ({holder})-[s:{q.suggested}]->{q.node("v")}
+WITH {keep}{holder}, v, s, properties(s) AS entry
+ORDER BY entry.rank
+// A job may be deleting the entry. If it is still there now, it was read whole.\
+{where(whole, q.may_suggest(holder, "v"), tests or [])}
+// Merging two nodes can leave two entries for one target.
+WITH {keep}{holder}, v, head(collect(entry)) AS entry"""
+
+
+def _own_keys(q: QueryParts) -> str:
+    """Of the keys `named`, those of nodes that the viewer sees, and has a link or event with."""
+    ties = [q.node("w") if q.job.cypher else q.link("(u)", q.node("w"), any_way=True)]
+    if q.job.context and not q.job.cypher:
+        ties.append(f"(u)-[:{any_of(q.job.context)}]-{q.node('w')}")
+    tests = all_of([f"{q.key('w')} IN named", *q.sees("u", "w")])
+    return "\n  UNION".join(
+        f"\n  MATCH {tie}\n  WHERE {tests}\n  RETURN {q.key('w')} AS key" for tie in ties
+    )
+
+
+def _leading_item(q: QueryParts) -> str:
+    """The item's key as it is now, in a list; or none, for an entry that only fills its list."""
+    return f"CASE WHEN entry.because = [] THEN [] ELSE [{q.key('w')}] END"
+
+
+def _labels(q: QueryParts) -> str:
+    return ", labels(v) AS labels" if len(q.labels("v")) > 1 else ""
+
+
+def _quotas(q: QueryParts) -> str:
+    """`max_per` held for each list, but not yet for their sum."""
+    if not q.job.max_per:
+        return ""
+    shares = "\n  + ".join(
+        f"[value IN coalesce([] + v.{bare(name)}, []) + [(v)-[:{bare(name)}]-(thing) | thing] "
+        f"WHERE value <> '' | [{literal(name)}, value, {most}]]"
+        for name, most in q.job.max_per.items()
+    )
+    return f"""
+// Each share is a name, the item's value, and how many rows may have that value.
+WITH v, score, reason, because, {shares} AS shares
+ORDER BY score DESC, {q.key("v")}
+WITH collect({{v: v, score: score, reason: reason, because: because, shares: shares}}) AS ranked
+UNWIND reduce(kept = [], row IN ranked | CASE
+  WHEN size(kept) < $limit AND all(
+    share IN row.shares WHERE size([other IN kept WHERE share IN other.shares]) < share[2]
+  ) THEN kept + row ELSE kept
+END) AS row
+WITH row.v AS v, row.score AS score, row.reason AS reason, row.because AS because"""
+
+
+def _need_items(q: QueryParts) -> None:
+    if not q.two_sided:
+        raise q.refuse("a job on users and items. Name the items with target_label")
 
 
 def _recount(q: QueryParts) -> str:
     """Few nodes have a neighbour that they may not see, and only those pay for counting again."""
     neighbor, seen = q.link("(u)", q.node("w"), any_way=True), all_of(q.sees("u", "w"))
     mutual = q.link("(v)", "(w)", any_way=True)
-    return f"""
-// A mutual neighbour that has gone out of sight since the run no longer counts.
-WITH u, collect([v, entry]) AS entries
-WITH u, entries, COLLECT {{
+    return f"""// A mutual neighbour that has gone out of sight since the run no longer counts.
+WITH u, entries, own, COLLECT {{
   MATCH {neighbor}
   WHERE NOT coalesce({seen}, false)
   RETURN w
 }} AS unseen
 UNWIND entries AS pair
-WITH u, unseen, pair[0] AS v, pair[1] AS entry
-WITH v, entry, CASE WHEN any(w IN unseen WHERE EXISTS {{ {mutual} }}) THEN COUNT {{
+WITH u, own, unseen, pair[0] AS v, pair[1] AS entry
+WITH v, entry, own, CASE WHEN any(w IN unseen WHERE EXISTS {{ {mutual} }}) THEN COUNT {{
   MATCH {neighbor}
   WHERE w <> u AND NOT w IN unseen AND EXISTS {{ {mutual} }}
   RETURN DISTINCT w
 }} END AS now
-WITH v, entry, coalesce(now < entry.common_neighbors, false) AS lost,
+WITH v, entry, own, coalesce(now < entry.common_neighbors, false) AS lost,
      CASE WHEN now < entry.common_neighbors THEN now ELSE entry.common_neighbors END AS mutual"""
 
 
@@ -139,22 +237,36 @@ ORDER BY {q.written("v2", "degree")} * {q.written("u2", "degree")}, first_step, 
 def accept(q: QueryParts) -> str:
     """Turn a suggestion into a link.
     It returns no row, and changes nothing, without such a suggestion or if a rule now forbids it.
-      $key    the node's key
-      $other  the suggested node's key
+      $key              the node's key
+      $other            the suggested node's key
+      $properties = {}  only with rel_where: the new link's, which must meet it
     """
-    link = q.link("(u)", "(v)", "r")
+    q.link("(u)", "(v)", "r")  # Refuses links that are not relationships.
     if len(q.job.rel) > 1:
         raise q.refuse(f"one rel to create. Give that one, with the job {q.job.name!r}")
-    if q.two_sided:
-        link = link.replace("]-(v)", "]->(v)")
-    offered = [f"EXISTS {{ (u){q.suggestion()}>(v) }}", *q.may_suggest("u", "v")]
-    dating = f"\nON CREATE SET r.{bare(q.job.time)} = now" if q.job.time else ""
-    return f"""{_pair(q, q.gets_list("u"), offered)}{_now(q) if q.job.time else ""}
-MERGE {link}{dating}
+    settings = [f"r.{bare(q.job.time)} = now"] if q.job.time else []
+    settings += ["r += $properties"] if q.job.rel_where else []
+    setting = f"SET {', '.join(settings)}"
+    on_create = f"\nON CREATE {setting}" if settings else ""
+    passes = all_of(q.tested(["r"]))
+    trial = f"""
+// A link that fails rel_where would be a dislike, so one is tried out first.
+CREATE (u)-[r:{any_of(q.job.rel)}]->(v) {setting}
+WITH *, {passes} AS passes
+DELETE r
+WITH u, v{", now" if q.job.time else ""} WHERE passes"""
+    return f"""{offered_pair(q)}{_now(q) if q.job.time else ""}{trial if q.job.rel_where else ""}
+MERGE (u)-[r:{any_of(q.job.rel)}]-{">" if q.one_way else ""}(v){on_create}
 WITH DISTINCT u, v
 MATCH (u){q.suggestion("s")}{">" if q.one_way else ""}(v)
 DELETE s
 RETURN DISTINCT {q.key("u")} AS source, {q.key("v")} AS target"""
+
+
+def offered_pair(q: QueryParts) -> str:
+    """The nodes $key and $other, if the second is suggested to the first and the rules allow it."""
+    offered = [f"EXISTS {{ (u){q.suggestion()}>(v) }}", *q.may_suggest("u", "v")]
+    return _pair(q, q.gets_list("u"), offered)
 
 
 def _now(q: QueryParts) -> str:
@@ -313,8 +425,8 @@ ORDER BY {score}{order}, katz{order}, source, target
 
 
 def _pair(q: QueryParts, of_viewer: list[str], of_other: list[str]) -> str:
-    viewer = q.lookup("u", "key") + where(q.named("u", "key"), of_viewer)
-    other = q.lookup("v", "other") + where(q.named("v", "other"), of_other)
+    viewer = q.lookup("u", "$key") + where(q.named("u", "$key"), of_viewer)
+    other = q.lookup("v", "$other") + where(q.named("v", "$other"), of_other)
     return f"MATCH {viewer}\nMATCH {other}"
 
 

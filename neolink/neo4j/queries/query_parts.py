@@ -1,7 +1,8 @@
 """The pieces of Cypher that queries are made of, for one job: its nodes, links and rules.
 
 A variable's first letter says what it stands for. `u` gets lists, `v` appears in them, `w` is a
-neighbour of `u` in either direction, and `n` is any node of the selection.
+neighbour of `u` in either direction or an item whose own list is read, and `n` is any node of the
+selection.
 """
 
 from collections.abc import Sequence
@@ -25,7 +26,7 @@ class QueryParts:
         self.one_way = job.directed or self.two_sided
         self.name = literal(job.name)
         self.suggested = bare(job.suggested_type)
-        self._middles = count(1)
+        self._numbers = count(1)
 
     def refuse(self, need: str) -> InputError:
         return InputError(f"The query {self.query!r} needs {need}.")
@@ -44,30 +45,30 @@ class QueryParts:
     def node(self, variable: str) -> str:
         return f"({variable}:{any_of(self.labels(variable))})"
 
-    def lookup(self, variable: str, parameter: str) -> str:
-        """Keys may repeat across labels, so with several, the parameter may be [label, key]."""
+    def lookup(self, variable: str, given: str) -> str:
+        """Keys may repeat across labels, so with several, the `given` value may be [label, key]."""
         labels, key = self.labels(variable), bare(self.key_name(variable))
-        value = f"([] + ${parameter})[-1]" if len(labels) > 1 else f"${parameter}"
+        value = f"([] + {given})[-1]" if len(labels) > 1 else given
         return f"({variable}:{any_of(labels)} {{{key}: {value}}})"
 
-    def has_label(self, variable: str, parameter: str) -> list[str]:
+    def has_label(self, variable: str, given: str) -> list[str]:
         several = len(self.labels(variable)) > 1
-        return [f"all(l IN ([] + ${parameter})[..-1] WHERE l IN labels({variable}))"] * several
+        return [f"all(l IN ([] + {given})[..-1] WHERE l IN labels({variable}))"] * several
 
-    def named(self, variable: str, parameter: str) -> list[str]:
-        """Beyond `lookup`: the parameter names this node and no other of the job."""
+    def named(self, variable: str, given: str) -> list[str]:
+        """Beyond `lookup`: the value names this node and no other of the job."""
         if len(self.labels(variable)) == 1:
             return []
         namesake = f"{variable}_namesake"
         same = all_of(
             [
                 f"{namesake} <> {variable}",
-                *self.has_label(namesake, parameter),
+                *self.has_label(namesake, given),
                 *self.selected(namesake),
             ]
         )
-        other = f"NOT EXISTS {{ MATCH {self.lookup(namesake, parameter)} WHERE {same} }}"
-        return [*self.has_label(variable, parameter), other]
+        other = f"NOT EXISTS {{ MATCH {self.lookup(namesake, given)} WHERE {same} }}"
+        return [*self.has_label(variable, given), other]
 
     def key(self, variable: str) -> str:
         key = f"{variable}.{bare(self.key_name(variable))}"
@@ -103,6 +104,9 @@ class QueryParts:
     def may_suggest(self, viewer: str, target: str) -> list[str]:
         """Every rule on the pair, for a viewer that gets a list."""
         allowed = rule_cypher.may_suggest(self.job, viewer, target)
+        if self.job.rel_where and viewer[0] != "w":  # Two items have no relationship to fail it.
+            rejected = self.link(f"({viewer})", f"({target})", failing=True)
+            allowed.append(f"NOT EXISTS {{ {rejected} }}")
         return [f"{target} <> {viewer}", *self.sees(viewer, target), *allowed]
 
     def unlinked(self, source: str, target: str) -> list[str]:
@@ -115,10 +119,13 @@ class QueryParts:
     def suggestion(self, variable: str = "") -> str:
         return f"-[{variable}:{self.suggested} {{job: {self.name}}}]-"
 
-    def link(self, start: str, end: str, variable: str = "", any_way: bool = False) -> str:
+    def link(
+        self, start: str, end: str, variable: str = "", any_way: bool = False, failing: bool = False
+    ) -> str:
         """The pattern of a link between two node patterns. With users and items, the user starts.
 
-        It follows the direction of a directed job, unless `any_way`.
+        It follows the direction of a directed job, unless `any_way`. With `failing`, it is instead
+        the pattern of what would be a link but for `rel_where`.
         """
         job = self.job
         if job.cypher:
@@ -126,19 +133,38 @@ class QueryParts:
         if job.via and variable:
             raise self.refuse("links that are relationships, not paths through via")
         if job.via:
-            return start + self._through_middle(self.two_sided or job.directed > any_way) + end
+            return (
+                start
+                + self._through_middle(self.two_sided or job.directed > any_way, failing)
+                + end
+            )
         arrow = "->" if job.directed and not any_way else "-"
-        return f"{start}-[{variable}:{any_of(job.rel)}]{arrow}{end}"
+        if job.rel_where:
+            variable = variable or f"r{next(self._numbers)}"
+        test = "".join(f" WHERE {each}" for each in self.tested([variable], failing))
+        return f"{start}-[{variable}:{any_of(job.rel)}{test}]{arrow}{end}"
 
-    def _through_middle(self, one_way: bool) -> str:
+    def tested(self, relationships: Sequence[str], failing: bool = False) -> list[str]:
+        """Whether all meet `rel_where`, or with `failing` not all. Where it is null, it fails."""
+        return [
+            f"{'NOT ' * failing}all(r IN [{', '.join(relationships)}] WHERE coalesce({test}, false))"
+            for test in meets(self.job.rel_where, "n")  # It gives the condition in brackets.
+        ]
+
+    def _through_middle(self, one_way: bool, failing: bool) -> str:
         first, second = any_of(self.job.rel), any_of(self.job.target_rel or self.job.rel)
-        number = next(self._middles)
+        number = next(self._numbers)
         middle = f"m{number}:{bare(self.job.via)} WHERE {self._is_small(f'm{number}')}"
-        if one_way or first == second:
-            return f"-[:{first}]-({middle})-[:{second}]-"
-        # Either end may be the sender, but two recipients of one message are not linked.
         a, b = f"a{number}", f"b{number}"
-        roles = f"({a}:{first} AND {b}:{second}) OR ({a}:{second} AND {b}:{first})"
+        if one_way or first == second:
+            if not self.job.rel_where:
+                return f"-[:{first}]-({middle})-[:{second}]-"
+            test = self.tested([a, b] if first == second else [b], failing)[0]
+            return f"-[{a}:{first}]-({middle})-[{b}:{second} WHERE {test}]-"
+        # Either end may be the sender, but two recipients of one message are not linked.
+        forth = all_of([f"{a}:{first}", f"{b}:{second}", *self.tested([b], failing)])
+        back = all_of([f"{a}:{second}", f"{b}:{first}", *self.tested([a], failing)])
+        roles = f"({forth}) OR ({back})"
         return f"-[{a}:{first}|{second}]-({middle})-[{b}:{first}|{second} WHERE {roles}]-"
 
     def _is_small(self, middle: str) -> str:

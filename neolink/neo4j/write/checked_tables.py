@@ -1,7 +1,8 @@
 """The tables that are written, checked before anything is."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,7 @@ from neolink.graph.keys import ENDS, column
 from neolink.graph.links import pair_ids
 from neolink.neo4j.quoting import quote
 from neolink.neo4j.read.node_reader import Nodes
-from neolink.neo4j.value_conversion import storable
+from neolink.neo4j.value_conversion import objects, storable
 
 _NOT_VALUES = (*ENDS, "source_label", "target_label")
 
@@ -24,6 +25,7 @@ class Table:
 
     frame: pd.DataFrame
     values: dict[str, np.ndarray]
+    sides: tuple[str, ...] = ENDS  # where the source and the target are looked for
 
     @classmethod
     def of_nodes(cls, given: Any, prefix: str) -> "Table":
@@ -56,7 +58,15 @@ class Table:
             by_score = "score" in frame.columns
             rank = lists["score"].rank("first", False) if by_score else lists.cumcount() + 1
             frame = frame.assign(rank=rank.astype("Int64"))
-        return cls.of_pairs(frame, "suggestions", "")
+        table = cls.of_pairs(frame.drop(columns="because", errors="ignore"), "suggestions", "")
+        if "because" in frame.columns:
+            table.values["because"] = _key_lists(column(frame, "because"))
+        return table
+
+    @classmethod
+    def of_similar(cls, given: Any) -> "Table":
+        """Lists from item to item."""
+        return replace(cls.of_suggestions(check_frame("similar", given)), sides=("target",) * 2)
 
     def __len__(self) -> int:
         return len(self.frame)
@@ -64,7 +74,10 @@ class Table:
     def ends(self, nodes: Nodes) -> tuple[np.ndarray, np.ndarray]:
         """The node numbers of each row's pair, or -1."""
         frame = self.frame
-        source, target = (nodes.find(frame[end], end, frame.get(f"{end}_label")) for end in ENDS)
+        source, target = (
+            nodes.find(frame[end], side, frame.get(f"{end}_label"))
+            for end, side in zip(ENDS, self.sides, strict=True)
+        )
         return source, target
 
     def locate_nodes(self, nodes: Nodes) -> "Located":
@@ -103,3 +116,21 @@ def _values(frame: pd.DataFrame, names: Iterable[Any], prefix: str) -> dict[str,
     for name in values:
         quote(name)
     return values
+
+
+def _key_lists(given: pd.Series) -> np.ndarray:
+    """Lists of keys, as they are stored. Two labels' keys may be of two types, which one property
+    cannot hold, so a list keeps those that are like its first."""
+    lists = objects(given.tolist())
+    if set(map(type, lists)) != {list}:
+        lists = storable(given)
+    types = set(map(type, chain.from_iterable(each for each in lists if type(each) is list)))
+    if types <= {int} or types <= {str}:  # Converting each key would take longer than sending it.
+        return lists
+    return objects([_like_the_first(each) for each in storable(given)])
+
+
+def _like_the_first(keys: Any) -> Any:
+    if not isinstance(keys, list):
+        return keys
+    return [key for key in keys if isinstance(key, str) == isinstance(keys[0], str)]

@@ -1,12 +1,13 @@
 """One run of a job: the checks before it computes, its writes, and the record of its end."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache, partial
+from time import perf_counter
 from typing import Any
 
 from neolink.errors import InputError
-from neolink.jobs.definition.job_options import Definition
+from neolink.jobs.definition.job_options import NO_ITEMS, Definition
 from neolink.neo4j.errors import ConflictError
 from neolink.neo4j.job_plan import Plan
 from neolink.neo4j.read.bulk_scan import Scanner
@@ -18,7 +19,7 @@ from neolink.neo4j.write.batch_writer import Writer
 from neolink.neo4j.write.checked_tables import Located, Table
 from neolink.neo4j.write.job_history import JobHistory
 from neolink.neo4j.write.job_lease import Lease
-from neolink.neo4j.write.ownership import KINDS, Ownership
+from neolink.neo4j.write.ownership import KINDS, LISTS, Ownership
 from neolink.neo4j.write.stored_suggestions import StoredLists
 from neolink.neo4j.write.stored_values import write_node_values, write_relationship_values
 from neolink.neo4j.write.write_counts import WriteCounts
@@ -42,7 +43,7 @@ def clean(owner: Ownership) -> WriteCounts:
     """Remove all that the job wrote. Without a selection on record, its node goes too."""
     with owner.writer.reporting():
         owner.take_over()  # First, since the suggestions tell which nodes are the job's.
-        StoredLists(owner).remove_others()
+        StoredLists(owner).remove_others(LISTS)
         for kind in KINDS:
             owner.release(kind, owner.job_node.names(kind))
         owner.note(selection=None, definition=None)
@@ -79,25 +80,27 @@ class JobRun:
 
     @contextmanager
     def writing(
-        self, reading: Reading | None, all_sources: bool, rows: int | None = None
+        self, reading: Reading | None, whole: Collection[str], rows: int | None = None
     ) -> Iterator[Callable[..., None]]:
         """Yield `put`, which checks the tables of `Neo4j.write` and queues them for a thread.
 
-        Leaving the block waits for that thread. With `all_sources`, the job's lists that were not
-        put are then removed. `rows` is the total of the progress bar, if it is known.
+        Leaving the block waits for that thread. Of the kinds of list that are `whole`,
+        "suggestions" or "similar", those that were not put are then removed. `rows` is the total of
+        the progress bar, if it is known.
         """
         owner, writer, prefix = self._owner, self._owner.writer, self._owner.definition.prefix
         earlier = reading.nodes if reading else None
         directed = earlier.definition.directed if earlier is not None else owner.definition.directed
-        all_sources = all_sources and not self._plan.lists_a_part
+        whole = () if self._plan.lists_a_part else whole
         lists = StoredLists(owner)
-        begin = cache(partial(self._history.begin_write, reading, all_sources))
+        begin = cache(partial(self._history.begin_write, reading, "suggestions" in whole))
 
         def put(
             nodes: Any = None,
             relationships: Any = None,
             suggestions: Any = None,
             sources: Any = None,
+            similar: Any = None,
         ) -> None:
             values = {}
             if nodes is not None:
@@ -112,7 +115,14 @@ class JobRun:
             if suggestions is not None or sources is not None:
                 pairs = Table.of_suggestions(suggestions).locate_pairs(selected)
                 replaced = pairs.source if sources is None else selected.find(sources)
-                steps.append((partial(lists.replace, selected, pairs, replaced), len(pairs)))
+                step = partial(lists.replace, "suggestions", selected, pairs, replaced)
+                steps.append((step, len(pairs)))
+            if similar is not None:
+                if not owner.definition.target_label:
+                    raise InputError(NO_ITEMS)
+                pairs = Table.of_similar(similar).locate_pairs(selected)
+                step = partial(lists.replace, "similar", selected, pairs, pairs.source)
+                steps.append((step, len(pairs)))
             begin()  # Only now, with these tables checked, does anything change.
             for step in steps:
                 submit(*step)
@@ -126,18 +136,20 @@ class JobRun:
         ):
             selected = Nodes.read(owner.scanner, owner.definition, strict=False, earlier=earlier)
             yield put
-            if all_sources:
-                submit(lists.remove_others, 0)
+            if whole:
+                submit(partial(lists.remove_others, whole), 0)
         writer.advance = lambda rows: None  # The bar is gone, and `finish` may still count rows.
         self._failed = failed_before
 
     def finish(self) -> None:
         if self._failed:
             return
+        started = perf_counter()
         with self._owner.writer.reporting():
-            for kind in KINDS:
+            for kind in KINDS:  # Removes the values of a stage that has no table any more.
                 self._write_values(kind, None, None, False)
             self._history.finish(self.quality)
+        self.counts.seconds += perf_counter() - started
 
     def _write_values(
         self, kind: str, nodes: Nodes | None, table: Located | None, directed: bool

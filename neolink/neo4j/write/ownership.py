@@ -21,7 +21,9 @@ from neolink.neo4j.write.marked_values import ForeignValues, MarkedEntities, has
 from neolink.neo4j.write.ownership_marks import is_mark, mark_name
 
 KINDS = ("node", "relationship")
-_NAME_LISTS = (*(f"{kind}_properties" for kind in (*KINDS, "suggestion")), "suggested_types")
+# Each kind of list, by its name among the counts, and the field that names its properties.
+LISTS = {"suggestions": "suggestion_properties", "similar": "similar_properties"}
+_NAME_LISTS = (*(f"{kind}_properties" for kind in KINDS), *LISTS.values(), "suggested_types")
 
 
 class Ownership:

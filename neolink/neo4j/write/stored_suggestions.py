@@ -1,5 +1,9 @@
-"""Each source's suggestions: compare with the stored list, then commit the difference whole."""
+"""Each source's suggestions: compare with the stored list, then commit the difference whole.
 
+A job has two kinds of list, its parts: "suggestions", and "similar", which start from its items.
+"""
+
+from collections.abc import Collection
 from typing import Any
 
 import numpy as np
@@ -15,7 +19,7 @@ from neolink.neo4j.read.selection_checks import names_in_use
 from neolink.neo4j.value_conversion import differs, stored
 from neolink.neo4j.write.batch_writer import EACH_ROW, Change
 from neolink.neo4j.write.checked_tables import Located
-from neolink.neo4j.write.ownership import Ownership
+from neolink.neo4j.write.ownership import LISTS, Ownership
 from neolink.neo4j.write.stored_values import assignments, value_columns, value_parameters
 
 _ROWS_COMPARED_AT_ONCE = 200_000
@@ -35,51 +39,66 @@ class StoredLists:
         self._job, self._type = owner.definition.name, owner.definition.suggested_type
         self._scanner = Scanner(owner.scanner.connection, {"neolink_job": self._job})
         self._replaced: list[np.ndarray] = []
-        self._written: dict[str, None] = {}  # the names in this run's tables, in order
+        # By part, the names in this run's tables, in order.
+        self._written: dict[str, dict[str, None]] = {part: {} for part in LISTS}
 
-    def replace(self, nodes: Nodes, table: Located, sources: np.ndarray) -> None:
+    def replace(self, part: str, nodes: Nodes, table: Located, sources: np.ndarray) -> None:
         """Make the table the lists of these node numbers."""
         source, target, listed = table.source, table.target, distinct(sources)
         listed = listed[listed >= 0]
         rows = np.flatnonzero((target >= 0) & among(source, listed))
-        self._writer.count("suggestions", "skipped", len(table) - len(rows))
+        self._writer.count(part, "skipped", len(table) - len(rows))
 
-        job_node = self._owner.job_node
-        known = [name for name in job_node.names("suggestion") if name != "job"]
-        if known:
-            self._check_free([name for name in table.values if name not in known])
-        self._written |= dict.fromkeys(table.values)
+        known = self._known(part)
+        if own := {name for each in LISTS for name in self._known(each)}:
+            self._check_free([name for name in table.values if name not in own])
+        self._written[part] |= dict.fromkeys(table.values)
         # A reason that an earlier run stored and this table lacks is stale.
         stale = known if len(table) else []
         values = {name: np.full(len(table), np.nan) for name in stale} | table.values
         self._owner.note(
             suggested_types=sorted({*self._types, self._type}),
-            suggestion_properties=list(dict.fromkeys([*known, *values])),
+            **{LISTS[part]: list(dict.fromkeys([*known, *values]))},
         )
         rows = rows[np.argsort(source[rows], kind="stable")]
         self._replaced.append(nodes.ids[listed])
-        n_parts = max(len(rows), len(listed)) // _ROWS_COMPARED_AT_ONCE + 1
-        for part in np.array_split(listed, n_parts):
-            if len(part):
-                own = rows[slice(*np.searchsorted(source[rows], [part[0], part[-1] + 1]))]
-                self._replace(nodes, part, source[own], target[own], values, own)
+        n_batches = max(len(rows), len(listed)) // _ROWS_COMPARED_AT_ONCE + 1
+        for batch in np.array_split(listed, n_batches):
+            if len(batch):
+                at = rows[slice(*np.searchsorted(source[rows], [batch[0], batch[-1] + 1]))]
+                self._replace(part, nodes, batch, (source[at], target[at]), values, at)
 
-    def remove_others(self) -> None:
-        """Remove every list of the job that was not replaced, and any of an earlier type."""
+    def remove_others(self, parts: Collection[str]) -> None:
+        """Remove every list of these parts that was not replaced, and any of an earlier type."""
+        if "suggestions" not in parts and not self._known("similar"):
+            return
         in_use = names_in_use(self._scanner, "relationshipTypes")
+        labels = self._owner.definition.target_label if self._known("similar") else ()
+        items = self._scanner.ids(labels) if labels else distinct()
         for name in sorted({*self._types, self._type}.intersection(in_use)):
             holders = self._scanner.start_ids(name)
             if name == self._type:
                 holders = without(holders, distinct(*self._replaced))
-            columns = {"r": "id(r)", "a": "id(a)", "b": "id(b)"}
-            for chunk in self._scanner.expand(holders, [name], "->", columns, _OURS):
-                found = {column: as_ids(ids) for column, ids in chunk.items()}
-                self._writer.apply(self._removal(found, np.arange(len(found["a"])), found["a"]))
+            is_item = among(holders, items)
+            for part, ids in {
+                "suggestions": holders[~is_item],
+                "similar": holders[is_item],
+            }.items():
+                if part in parts or name != self._type:
+                    self._remove(part, name, ids)
         if self._types:
             # No list has a stale reason now, so the application is free to use those names.
-            self._owner.note(
-                suggested_types=[self._type], suggestion_properties=list(self._written)
-            )
+            written = {LISTS[part]: list(self._written[part]) or None for part in parts}
+            self._owner.note(suggested_types=[self._type], **written)
+
+    def _remove(self, part: str, type: str, holders: np.ndarray) -> None:
+        columns = {"r": "id(r)", "a": "id(a)", "b": "id(b)"}
+        for chunk in self._scanner.expand(holders, [type], "->", columns, _OURS):
+            found = {column: as_ids(ids) for column, ids in chunk.items()}
+            self._writer.apply(self._removal(part, found, np.arange(len(found["a"])), found["a"]))
+
+    def _known(self, part: str) -> list[str]:
+        return [name for name in self._owner.job_node.names_in(LISTS[part]) if name != "job"]
 
     @property
     def _types(self) -> list[str]:
@@ -99,13 +118,14 @@ class StoredLists:
 
     def _replace(
         self,
+        part: str,
         nodes: Nodes,
         listed: np.ndarray,
-        source: np.ndarray,
-        target: np.ndarray,
+        pairs: tuple[np.ndarray, np.ndarray],
         values: dict[str, np.ndarray],
         rows: np.ndarray,
     ) -> None:
+        source, target = pairs
         columns = {"r": "id(r)", "a": "id(a)", "b": "id(b)", **value_columns("r", values)}
         ids = np.sort(nodes.ids[listed])
         old = joined(self._scanner.expand(ids, [self._type], "->", columns, _OURS), columns)
@@ -124,7 +144,7 @@ class StoredLists:
             unequal = differs(held[kept], column[rows[place[kept]]])
             if unequal.any():
                 changed, updates[name] = changed | unequal, column
-        self._writer.count("suggestions", "unchanged", (~changed).sum())
+        self._writer.count(part, "unchanged", (~changed).sum())
         updated = kept[changed]
         new = without(np.arange(len(rows)), np.sort(place[kept]))
 
@@ -140,15 +160,17 @@ class StoredLists:
         setting = f"{_SEEK} SET {assignments('r', updates)} RETURN count(*)"
         creating = creation(nodes, [self._type], f"r.job = $job, {assignments('r', values)}")
         self._writer.apply(
-            self._removal(found, unwanted, a),
-            Change("suggestions", "updated", setting, a[updated], update),
-            Change("suggestions", "created", creating, source[new], create, adds=1),
+            self._removal(part, found, unwanted, a),
+            Change(part, "updated", setting, a[updated], update),
+            Change(part, "created", creating, source[new], create, adds=1),
         )
 
-    def _removal(self, found: dict[str, np.ndarray], at: np.ndarray, groups: np.ndarray) -> Change:
+    def _removal(
+        self, part: str, found: dict[str, np.ndarray], at: np.ndarray, groups: np.ndarray
+    ) -> Change:
         at = at[np.argsort(groups[at], kind="stable")]
         return Change(
-            "suggestions",
+            part,
             "removed",
             f"{_SEEK} DELETE r RETURN count(*)",
             groups[at],

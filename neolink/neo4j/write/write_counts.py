@@ -2,7 +2,7 @@
 
 from dataclasses import asdict, dataclass, field
 
-PARTS = ("nodes", "relationships", "suggestions")
+PARTS = ("nodes", "relationships", "suggestions", "similar")
 
 
 @dataclass
@@ -38,6 +38,7 @@ class WriteCounts:
     nodes: Counts = field(default_factory=Counts)
     relationships: Counts = field(default_factory=Counts)
     suggestions: Counts = field(default_factory=Counts)
+    similar: Counts = field(default_factory=Counts)  # the entries of the items' own lists
     # How many relationships the database gains, or loses if negative.
     relationships_added: int = 0
     # The time spent comparing and writing, without any wait for streamed suggestions.
@@ -47,7 +48,7 @@ class WriteCounts:
 
     @property
     def changed(self) -> int:
-        parts = (self.nodes, self.relationships, self.suggestions)
+        parts = (getattr(self, name) for name in PARTS)
         return sum(part.written + part.removed for part in parts)
 
     def to_dict(self) -> dict[str, object]:

@@ -12,4 +12,4 @@ def test_only_variables_that_a_query_has_are_renamed():
     expected = (
         "(n)-[r*:r|s]->(u*:entry {s: s*, v : x}) AND [w* IN n.w[0..s*] WHERE w*:A | w*] = u_own"
     )
-    assert inlined(text, {}) == expected.replace("*", "_own_")
+    assert inlined(text, {}, {*"rsuvw", "entry"}) == expected.replace("*", "_own_")

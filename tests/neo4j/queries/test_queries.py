@@ -90,7 +90,7 @@ def suggestion(rank):
 
 
 def test_the_listing_matches_the_files_and_the_manual():
-    assert sorted(queries.library()) == sorted(ANSWERS)
+    assert sorted(queries.library()) == sorted([*ANSWERS, "similar", "basket"])
     manual = (Path(__file__).parents[3] / "docs" / "queries.md").read_text("utf-8")
     for name, query in queries.library().items():
         assert f"| `{name}` |" in manual
@@ -185,6 +185,7 @@ def test_a_reader_beside_a_writer_sees_only_whole_entries(cypher):
         MATCH (u:Person {id: 0}) CALL (u) { MATCH (u)-[s:SUGGESTED]->() DELETE s }
         MATCH (v:Person) WHERE v.id > 0
         CREATE (u)-[:SUGGESTED {job: 'Person-KNOWS', rank: v.id, score: 0.5, basis: 'links',
+                                reason: 'popular', because: [],
                                 common_neighbors: 1, jaccard: 0.1, adamic_adar: 0.2, paths: 3}]->(v)
     """
     cypher(replace)

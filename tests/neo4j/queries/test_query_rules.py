@@ -92,10 +92,16 @@ def test_a_condition_may_use_any_variable_that_a_query_does(cypher, via):
     for name, query in queries.library().items():
         if via and (name == "accept" or name.endswith("ties")):
             continue
-        words = re.findall(r"(?:\bAS |[(\[])([a-z]\w*)", query.render(Definition(**job)))
-        own = ", ".join(f"1 AS {word}" for word in sorted(set(words) - {"n"}))
+        job |= {"target_label": "Item" if query.on_items else None, "max_per": {"brand": 1}}
+        text = query.render(Definition(**job, rel_where="true"))
+        words = set(re.findall(r"(?:\bAS |[(\[])([a-z]\w*)", text))
+        subjects = {"where": "n", "target_where": "n", "rel_where": "r"}
+        own = {
+            option: ", ".join(f"1 AS {word}" for word in sorted(words - {subject, "true"}))
+            for option, subject in subjects.items()
+        }
         # Inside EXISTS, declaring a variable that the query has bound is an error.
-        rules = dict.fromkeys(["where", "target_where"], f"EXISTS {{ WITH {own} RETURN 1 }}")
+        rules = {option: f"EXISTS {{ WITH {each} RETURN 1 }}" for option, each in own.items()}
         cypher(f"EXPLAIN {query.render(Definition(**job, **rules))}")
 
 
