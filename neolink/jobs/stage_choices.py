@@ -31,7 +31,7 @@ class Stages(NamedTuple):
             notes.append("No pair scores: these links are not stored as relationships.")
             scores = []
         asked = {"suggestions": job.k is not None, "nodes": measures, "relationships": scores}
-        asked["similar"] = similar
+        asked["similar"] = bool(similar)
         if not any(asked.values()):
             raise InputError("There is nothing to do: no measures, scores or suggestions.")
         for name in (name for name in files if not asked[name]):
@@ -45,7 +45,7 @@ class Stages(NamedTuple):
             columns["node"] = measure_columns(measures)
         ranking = "ranking" if job.score else "model"
         running = {ranking: job.k is not None, "measures": measures, "scores": scores}
-        running["ranking"] = running.get("ranking") or similar
+        running["ranking"] = running.get("ranking") or bool(similar)
         stages = tuple(stage for stage, runs in running.items() if runs)
         work = Work(stages, scores=len(scores or ()), rows=job.n or 0)
         return cls(measures or [], scores or [], similar, whole_lists, columns, work)

@@ -146,10 +146,9 @@ class QueryParts:
 
     def tested(self, relationships: Sequence[str], failing: bool = False) -> list[str]:
         """Whether all meet `rel_where`, or with `failing` not all. Where it is null, it fails."""
-        return [
-            f"{'NOT ' * failing}all(r IN [{', '.join(relationships)}] WHERE coalesce({test}, false))"
-            for test in meets(self.job.rel_where, "n")  # It gives the condition in brackets.
-        ]
+        each = f"{'NOT ' * failing}all(r IN [{', '.join(relationships)}]"
+        bracketed = meets(self.job.rel_where, "n")
+        return [f"{each} WHERE coalesce({condition}, false))" for condition in bracketed]
 
     def _through_middle(self, one_way: bool, failing: bool) -> str:
         first, second = any_of(self.job.rel), any_of(self.job.target_rel or self.job.rel)

@@ -109,6 +109,7 @@ class JobRun:
                 links = Table.of_pairs(relationships, "relationships", prefix)
                 values["relationship"] = links.locate_pairs(selected)
             steps: list[tuple[Step, int]] = []
+            step: Step
             for kind, table in values.items():
                 self.declare(kind, list(table.values))
                 steps.append((partial(self._write_values, kind, selected, table, directed), 0))
@@ -124,8 +125,8 @@ class JobRun:
                 step = partial(lists.replace, "similar", selected, pairs, pairs.source)
                 steps.append((step, len(pairs)))
             begin()  # Only now, with these tables checked, does anything change.
-            for step in steps:
-                submit(*step)
+            for step, size in steps:
+                submit(step, size)
 
         label = "Comparing" if self.dry_run else "Writing"
         failed_before, self._failed = self._failed, True  # until the block ends well

@@ -113,7 +113,9 @@ def _kinds(graph: Graph) -> Iterator[_Sets]:
         if len(rows):
             times = None if time is None else np.tile(time, 2)[rows]
             recency = _recency(times, rules.tenant[item[rows]])
-            yield _sets(f"also {name.lower()}", _OTHER_EVENTS, other[rows], item[rows], rules, recency)
+            yield _sets(
+                f"also {name.lower()}", _OTHER_EVENTS, other[rows], item[rows], rules, recency
+            )
         shared.append((name, other[things], item[things]))
     for block in encode(graph.nodes.iloc[n_users:]):
         if block.kind in ("category", "tags"):

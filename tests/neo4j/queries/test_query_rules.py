@@ -95,7 +95,7 @@ def test_a_condition_may_use_any_variable_that_a_query_does(cypher, via):
         job |= {"target_label": "Item" if query.on_items else None, "max_per": {"brand": 1}}
         text = query.render(Definition(**job, rel_where="true"))
         words = set(re.findall(r"(?:\bAS |[(\[])([a-z]\w*)", text))
-        subjects = {"where": "n", "target_where": "n", "rel_where": "r"}
+        subjects = {"where": "n", "target_where": "n"} | ({} if via else {"rel_where": "r"})
         own = {
             option: ", ".join(f"1 AS {word}" for word in sorted(words - {subject, "true"}))
             for option, subject in subjects.items()

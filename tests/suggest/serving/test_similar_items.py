@@ -101,7 +101,12 @@ def test_max_per_holds_and_lists_stay_full():
 
 def test_other_tenants_leave_no_trace():
     own = [(1, "ab", 1), (2, "bc", 2), (3, "xy", 3), (3, "z", 4)]
-    tenants = {("source", "u1"): 0, ("source", "u2"): 0, ("source", "u3"): 1, ("source", "u4"): None}
+    tenants = {
+        ("source", "u1"): 0,
+        ("source", "u2"): 0,
+        ("source", "u3"): 1,
+        ("source", "u4"): None,
+    }
     tenants |= {("target", item): int(item > "c") for item in "abcxyz"}
     alone, mixed = (
         similar(shop(*rows).with_rules(within=pd.Series(tenants))).query("source <= 'c'")
