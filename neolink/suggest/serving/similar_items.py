@@ -30,6 +30,7 @@ from neolink.graph.quotas import Quotas
 from neolink.graph.rules import Rules
 from neolink.pairs.best_pairs import ScoredPairs, join, ranks
 from neolink.pairs.pair_groups import split_nodes
+from neolink.pairs.pair_reasons import FILLER
 from neolink.pairs.quota_lists import Queue, deepened_lists
 from neolink.pairs.ranking_heuristics import target_finder
 from neolink.pairs.top_targets_by_walk import walk_scores
@@ -70,15 +71,16 @@ def similar_items(graph: Graph, k: int, runner: Runner) -> pd.DataFrame:
     lists, items = partial(_lists, walk, rules, runner), np.flatnonzero(is_item).astype(np.int32)
     found = join(deepened_lists(by_appeal, lists, items, k) if graph.quotas else lists(items, k))
     fillers = _fillers(found, by_appeal, appeal, k)
-    kind = np.r_[_first_shared_kind(walk, kinds, found, runner), np.full(len(fillers[0]), -1)]
+    filler_kind = len(kinds) + (demand <= typical)[fillers[1]]
+    kind = np.r_[_first_shared_kind(walk, kinds, found, runner), filler_kind]
     order = np.argsort(np.r_[found[0], fillers[0]], kind="stable")
     source, target, score = (column[order] for column in join([found, fillers]))
     kind = kind[order]
-    reason = pd.Index([*(sets.reason for sets in kinds), "popular now"]).take(kind)
+    reason = pd.Index([*(sets.reason for sets in kinds), "popular", FILLER]).take(kind)
     table = graph.keys.pair_table(
         source, target, score=score, rank=ranks(source), reason=reason, because=None
     )
-    leading = zip(table["source"].tolist(), (kind >= 0).tolist(), strict=True)
+    leading = zip(table["source"].tolist(), (kind < len(kinds)).tolist(), strict=True)
     because = [[key] if leads else [] for key, leads in leading]
     return table.assign(because=pd.Series(because, dtype=object))
 

@@ -65,12 +65,12 @@ def test_each_kind_of_evidence_has_its_place_and_its_reason():
         ["c", "also bought", ["a"]],
         ["d", "also view", ["a"]],
         ["f", "same brand", ["a"]],
-        ["g", "popular now", []],
+        ["g", "popular", []],
     ]
     new = table[table["source"] == "n"]
     assert new[["target", "reason"]].values.tolist()[:2] == [
         ["c", "same shelf"],
-        ["g", "popular now"],
+        ["g", "popular"],
     ]
     assert (table.groupby("source")["score"].diff().dropna() <= 0).all()
     assert table.groupby("source").size().tolist() == [5] * 7
