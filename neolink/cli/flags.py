@@ -56,6 +56,7 @@ RANKING = (
 SUGGESTING = (
     *LINK_MODEL,
     *of_options("n", "similar"),
+    flag("--out-similar FILE", "a file for the items' lists"),
     *SOURCES,
     *RANKING,
     flag("--save-model FILE", "save the model"),

@@ -34,7 +34,7 @@ _INPUTS = (
     "context",
     "model",
 )
-_OUTPUTS = ("out", "out_nodes", "out_relationships", "save_model")
+_OUTPUTS = ("out", "out_similar", "out_nodes", "out_relationships", "save_model")
 
 
 def selection_options(args: Namespace) -> dict[str, Any]:

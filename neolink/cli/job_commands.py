@@ -114,6 +114,10 @@ def _enriching(args: Namespace, out_nodes: str | None) -> dict[str, Any]:
 
 def _run(args: Namespace, console: Console, **options: Any) -> None:
     stored = bool(args.write or args.out or (args.file and not args.json))
+    if stored and args.file and options.get("similar") and not options.get("out_similar"):
+        raise InputError(
+            "The items' lists are a table of their own. Name its file with --out-similar."
+        )
     keep = rows_to_keep(stored, everything=bool(args.file or {"sources", "n"} & options.keys()))
     options |= flag_kinds.given(args, *flags.EXACTNESS)
     with job_arguments.job_options(args, console, **options) as (source, options):

@@ -1,7 +1,6 @@
 """Columns of keys: integers if all are written as canonical integers, else text as written."""
 
 import functools
-import re
 import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
@@ -17,13 +16,12 @@ from neolink.errors import InputError
 from neolink.files.column_types import as_text, canonical_integers, missing_to_null
 from neolink.files.input_file import Dialect, Sheet, quoted, warn
 from neolink.graph import Graph
-from neolink.graph.keys import ENDS, exact_keys
+from neolink.graph.keys import ENDS, WHOLE_NUMBER, exact_keys
 
 _ROUNDED = r"^-?\d([.,]\d+)?[eE]\+0?[1-9]\d$"  # as spreadsheets and floats show long numbers
 _LEAST_NULLS = 20  # In fewer rows, `null` is likelier a name, and makes no hub if it is not.
 _SKIP = "--suspect-keys skip (suspect_keys='skip' in Python)"
 _INTEGER = "0|-?[1-9][0-9]{0,17}"
-_WHOLE = re.compile(r"(0|-?[1-9][0-9]{0,99})(\.0+)?")
 
 
 def as_keys(values: pa.ChunkedArray, typed: bool = True) -> pa.ChunkedArray:
@@ -146,7 +144,7 @@ def in_graph_type(graph: Graph, text: pd.Series, end: str) -> pd.Series:
     def key_of(cell: str) -> Any:
         if cell in spelt:
             return spelt[cell]
-        whole = _WHOLE.fullmatch(cell) if numbers else None
+        whole = WHOLE_NUMBER.fullmatch(cell) if numbers else None
         return int(whole[1]) if whole and (not whole[2] or int(whole[1]) in numbers) else cell
 
     return pd.Series(exact_keys(list(map(key_of, distinct.tolist()))).take(codes))

@@ -1,5 +1,6 @@
 """The one mapping between the user's keys and node numbers."""
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import Any, TypeAlias
@@ -12,6 +13,7 @@ from neolink.errors import InputError, unknown_name
 
 Pairs: TypeAlias = pd.DataFrame | Iterable[tuple[Any, Any]]
 ENDS = ("source", "target")
+WHOLE_NUMBER = re.compile(r"(0|-?[1-9][0-9]{0,99})(\.0+)?")  # a key in text: 17 or 17.0, not 017
 _FLOATS = (float, np.floating)
 _LEAST_TELLING_PAIRS = 5  # fewer may fit another reading by chance
 

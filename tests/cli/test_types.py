@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+import pandas as pd
+
 import neolink as nl
 from neolink.errors import InputError
 from neolink.jobs import evaluation_job
@@ -29,6 +31,15 @@ def test_max_per_takes_a_column_of_the_node_table(cli):
     options = {"score": "jaccard", "sources": "a", "measures": None, "scores": None}
     summary = nl.run(nl.read_edges("e.csv", nodes="n.csv"), max_per={"category": 1}, **options)
     assert pairs(summary.tables["suggestions"]) == {("a", "c"), ("a", "e")}
+
+
+def test_similar_reaches_run_and_suggest(cli):
+    Path("e.csv").write_text("user,item\nann,x\nann,y\nbob,x\nbob,y\ncy,z\ncy,x\n")
+    for command in ("run", "suggest"):
+        line = f"{command} e.csv --score rp3beta --similar 1"
+        assert "--out-similar" in cli(line, code=2).err
+        cli(f"{line} --out-similar {command}.csv")
+        assert pairs(pd.read_csv(f"{command}.csv")) == {("x", "y"), ("y", "x"), ("z", "x")}
 
 
 @on_one_version

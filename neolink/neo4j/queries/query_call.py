@@ -1,7 +1,6 @@
 """Running a query of the library on a database. A mistake is an error, not an empty answer."""
 
 import json
-import re
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
@@ -9,6 +8,7 @@ from typing import Any
 
 from neolink.checks import MAX_BEST_PAIRS, check_count, check_names, listed, require
 from neolink.errors import InputError, unknown_name
+from neolink.graph.keys import WHOLE_NUMBER
 from neolink.jobs.definition.job_options import checked
 from neolink.neo4j.job_node import read_definitions
 from neolink.neo4j.job_plan import Call, make_plan
@@ -161,5 +161,5 @@ def _parsed(value: Any, bracket: str) -> Any:
 
 def _as_integer(value: Any) -> Any:
     text = str(value) if isinstance(value, str | float) else ""
-    whole = re.fullmatch(r"(0|-?[1-9][0-9]{0,18})(\.0+)?", text)
+    whole = WHOLE_NUMBER.fullmatch(text)
     return int(whole[1]) if whole and abs(int(whole[1])) < 2**63 else value
