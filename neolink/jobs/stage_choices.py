@@ -25,6 +25,8 @@ class Stages(NamedTuple):
     ) -> "Stages":
         """`files` are the results that have a file."""
         similar = job.similar if "similar" in whole_lists else None
+        if job.similar and not similar and job.k is not None:
+            notes.append("No lists for items: this call is for some of the sources only.")
         measures = _chosen(job.measures, DEFAULT_MEASURES, check_measures)
         scores = _chosen(job.scores, DEFAULT_SCORES, check_scores)
         if job.scores == ("default",) and not (job.stores_links or "relationships" in files):

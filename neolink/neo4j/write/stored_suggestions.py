@@ -73,8 +73,7 @@ class StoredLists:
         if "suggestions" not in parts and not self._known("similar"):
             return
         in_use = names_in_use(self._scanner, "relationshipTypes")
-        labels = self._owner.definition.target_label if self._known("similar") else ()
-        items = self._scanner.ids(labels) if labels else distinct()
+        items = self._items()
         for name in sorted({*self._types, self._type}.intersection(in_use)):
             holders = self._scanner.start_ids(name)
             if name == self._type:
@@ -90,6 +89,14 @@ class StoredLists:
             # No list has a stale reason now, so the application is free to use those names.
             written = {LISTS[part]: list(self._written[part]) or None for part in parts}
             self._owner.note(suggested_types=[self._type], **written)
+
+    def _items(self) -> np.ndarray:
+        """The ids of the nodes whose lists are of the part "similar"."""
+        given = self._owner.definition  # `clean` may know the job by its name alone.
+        job = given if given.label else self._owner.job_node.sound_definition()
+        if job and job.target_label and self._known("similar"):
+            return self._scanner.ids(job.target_label)
+        return distinct()
 
     def _remove(self, part: str, type: str, holders: np.ndarray) -> None:
         columns = {"r": "id(r)", "a": "id(a)", "b": "id(b)"}

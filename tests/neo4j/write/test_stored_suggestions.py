@@ -46,7 +46,7 @@ def test_item_lists_live_beside_user_lists(cypher, driver):
     assert nl.run(db, k=None, similar=2, **NIGHT).written.similar == Counts(6)
     assert stored(cypher, "Customer") == users
     counts = job.clean()
-    assert counts.similar.removed + counts.suggestions.removed == 9
+    assert (counts.similar.removed, counts.suggestions.removed) == (6, 3)
     assert snapshot(cypher) == before
 
 
