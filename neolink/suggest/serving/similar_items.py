@@ -44,6 +44,9 @@ _OLDEST = 0.25  # what the oldest event counts, beside the newest
 # These bound the work for one item. The strongest stay.
 _MOST_SETS_OF_AN_ITEM, _MOST_ITEMS_OF_A_SET = 2000, 500
 _BEST_FILLER = 1e-4  # Popular items fill a list, but must not sway the sum over a basket.
+# The reasons of a basket and of a history.
+_OF_PURCHASES = "bought together", "also bought"
+_OF_ARROWS = "linked together", "mutual followers"
 
 
 class _Sets(NamedTuple):
@@ -99,10 +102,11 @@ def _kinds(graph: Graph) -> Iterator[_Sets]:
     events = rules.inside_tenants(graph.links).events
     user, item = events.source, events.target
     recency = _recency(events.time, rules.tenant[item])
+    together, also = _OF_PURCHASES if graph.bipartite else _OF_ARROWS
     if (basket := events.time if events.group is None else events.group) is not None:
         basket = pd.factorize(pair_ids(user, pd.factorize(basket)[0]))[0]
-        yield _sets("bought together", _BASKET, basket, item, rules, recency)
-    yield _sets("also bought", _HISTORY, user, item, rules, recency)
+        yield _sets(together, _BASKET, basket, item, rules, recency)
+    yield _sets(also, _HISTORY, user, item, rules, recency)
 
     shared = []
     for name in sorted(graph.context.keys() - {REJECTED}):

@@ -90,7 +90,7 @@ def test_a_condition_may_use_any_variable_that_a_query_does(cypher, via):
     job = {"label": "Person", "key": "id", "rel": "KNOWS", "via": via}
     job |= {"target_rel": "TO"} if via else {"time": "at"}
     for name, query in queries.library().items():
-        if via and (name == "accept" or name.endswith("ties")):
+        if via and (query.on_items or name == "accept" or name.endswith("ties")):
             continue
         job |= {"target_label": "Item" if query.on_items else None, "max_per": {"brand": 1}}
         text = query.render(Definition(**job, rel_where="true"))

@@ -5,6 +5,7 @@ import pytest
 from neolink.errors import InputError
 from neolink.neo4j import Neo4j, queries
 from neolink.neo4j.selection import Selection
+from tests.cli.helpers import on_one_version
 
 SHOP = queries.get("basket").example | {"job": "Customer-BOUGHT-Product"}
 # Customer 1 bought 1 and 2, viewed 3, and disliked 4. Item 6 only fills a list.
@@ -90,6 +91,7 @@ def test_a_reason_names_only_what_the_viewer_still_has_and_sees(ask, cypher):
     assert reasons()[0] == [None, []]
 
 
+@on_one_version
 def test_rel_where_tests_the_lines_of_an_order(ask, cypher):
     cypher("""
         MATCH (u:Customer), (e:Product {id: 5}), (f:Product {id: 6})

@@ -127,7 +127,8 @@ def test_bounded_lists_are_full_and_the_order_of_rows_leaves_no_trace(busy, monk
 
 def test_a_directed_graph_has_items_and_an_undirected_one_has_none():
     follows = pd.DataFrame({"source": list("uuvw"), "target": list("abcc")})
-    assert lists(similar(nl.Graph.from_edges(follows, directed=True), 2))["a"] == "bc"
+    table = similar(nl.Graph.from_edges(follows, directed=True), 2)
+    assert (lists(table)["a"], table["reason"][0]) == ("bc", "mutual followers")
     with pytest.raises(InputError, match="similar needs items"):
         similar(nl.Graph.from_edges(follows))
     with pytest.raises(InputError, match="k must be"):
