@@ -10,7 +10,7 @@ from neolink.jobs.definition.job_options import OPTIONS, Definition, checked
 from neolink.runtime.atomic_files import FilePath
 
 # These concern the machine that runs the job, so the database does not remember them.
-PATHS = ("model", "save_model", "out", "out_nodes", "out_relationships")
+PATHS = ("model", "save_model", "out", "out_similar", "out_nodes", "out_relationships")
 _LOCAL = {**dict.fromkeys((*PATHS, "format", "database"), str), "n_jobs": int}
 _LOGIN = ("uri", "user", "username", "password", "auth", "env_file")
 _PER_CALL = ("write", "force", "redefine", "sources")
