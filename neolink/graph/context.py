@@ -51,17 +51,17 @@ class Context(NamedTuple):
         found = links.find(self.source, self.target) >= 0
         return found | (links.find(self.target, self.source) >= 0) if links.directed else found
 
-    def memberships(self, n: int) -> sp.csr_array:
-        """Nodes x what they belong to: their neighbours by this type. A node that has members
-        belongs to itself too, so that two nodes which the type joins directly share something."""
+    def memberships(self, n: int) -> tuple[sp.csr_array, np.ndarray]:
+        """Nodes x what they belong to, and the number of each of those. Nodes belong to their
+        neighbours by this type, and to themselves, so that two neighbours share something."""
         member, thing = np.r_[self.source, self.target], np.r_[self.target, self.source]
         member, thing = member[member < n], thing[member < n]
         itself = distinct(thing[thing < n])
         member, thing = np.r_[member, itself], np.r_[thing, itself]
-        thing = np.unique(thing, return_inverse=True)[1]
-        order = np.argsort(np.argsort(fingerprints(thing, member.astype(np.int64))))
-        entries = np.ones(len(member), bool), (member, order[thing])
-        return sp.csr_array(entries, shape=(n, len(order))).astype(np.float32)
+        things, thing = np.unique(thing, return_inverse=True)
+        order = np.argsort(fingerprints(thing, member.astype(np.int64)))
+        entries = np.ones(len(member), bool), (member, np.argsort(order)[thing])
+        return sp.csr_array(entries, shape=(n, len(order))).astype(np.float32), things[order]
 
 
 def numbered(

@@ -89,7 +89,7 @@ class Inputs:
             groups,
             encode(table, _SEPARATE_NUMBERS),
             [
-                Block(name, "tags", unit_rows(context[name].memberships(graph.n_nodes)))
+                Block(name, "tags", unit_rows(context[name].memberships(graph.n_nodes)[0]))
                 for name in sorted(context)
             ],
             centralities,

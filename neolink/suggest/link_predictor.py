@@ -2,7 +2,7 @@
 
 import secrets
 from collections.abc import Iterator, Mapping
-from dataclasses import KW_ONLY, dataclass, field, fields
+from dataclasses import KW_ONLY, dataclass, field, fields, replace
 from typing import Any, Self
 from weakref import WeakKeyDictionary
 
@@ -58,10 +58,12 @@ class LinkPredictor:
 
             sklearn_estimators.resolve(self.estimator)  # A wrong one is refused before the work.
         with one_blas_thread:
-            content = Content.of(graph)
-            config = ModelConfig.of(graph, content.attributes, self.include_linked)
+            config = ModelConfig.of(graph, self.include_linked)
+            content = Content.of(graph, config, fitting=True)
+            config = replace(config, attributes=content.attributes)
             task = TrainingTask(graph, content, config, self.estimator, seed)
-            self._adopt(fit_model(task, runner), task)
+            fitted = fit_model(task, runner)
+            self._adopt(fitted, task._replace(config=fitted.config))
         self._contents[graph] = content
         return self
 
@@ -226,9 +228,7 @@ class LinkPredictor:
             with one_blas_thread:
                 content = self._contents.get(graph) or Content.of(graph, config)
                 config.check(graph, content.attributes)
-                prepared = PreparedGraph(
-                    links, graph.rules, content, config, self._runner(), graph.context
-                )
+                prepared = PreparedGraph(graph, content, config, self._runner())
             prepared.set_candidates(links, linked)
             cached[linked] = Recommender(graph, prepared, self._fitted.ranker)
         return cached[linked]

@@ -10,6 +10,7 @@ import numpy as np
 from neolink.errors import InputError
 from neolink.pairs.ranking_heuristics import HEURISTICS
 from neolink.runtime.atomic_files import FilePath, replacing
+from neolink.suggest.features.hop_names import is_typed_walk
 from neolink.suggest.features.pair_features import Features
 from neolink.suggest.model_config import LONGEST_WALK, ModelConfig
 from neolink.suggest.model_file_upgrades import FORMAT, upgrade
@@ -104,6 +105,8 @@ def _model(header: dict[str, Any], arrays: Any) -> tuple[FittedModel, UnlistedMo
     config, quality = _record(ModelConfig, header["config"]), _record(Quality, header["quality"])
     _require(config.kind in _KINDS)
     _require(all(isinstance(name, str | int) for name in config.attributes + config.context))
+    _require(all(isinstance(name, str) for name in config.event_types + config.static_context))
+    _require(all(is_typed_walk(walk, config) for walk in config.typed_walks))
     _require(all(low <= getattr(config, name) <= high for name, (low, high) in _BUDGETS.items()))
     _require(header["heuristic"] in (None, *HEURISTICS))
     ranker = Ranker(screen, scorer, _calibration(arrays), header["heuristic"])
@@ -118,12 +121,14 @@ def _model(header: dict[str, Any], arrays: Any) -> tuple[FittedModel, UnlistedMo
 
 def _record(kind: type, stored: dict[str, Any]) -> Any:
     """A dataclass from JSON, in which each field has its declared type."""
-    fields = {
-        name: tuple(each) if isinstance(each, list) else each for name, each in stored.items()
-    }
+    fields = {name: _frozen(each) for name, each in stored.items()}
     for name, declared in get_type_hints(kind).items():
         _require(isinstance(fields[name], tuple if get_origin(declared) is tuple else declared))
     return kind(**fields)
+
+
+def _frozen(value: Any) -> Any:
+    return tuple(map(_frozen, value)) if isinstance(value, list) else value
 
 
 def _numbers(arrays: Any, name: str) -> np.ndarray:

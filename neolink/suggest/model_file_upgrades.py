@@ -5,9 +5,17 @@ from typing import Any
 
 import numpy as np
 
-FORMAT = 3
+FORMAT = 4
 
 _CONFIG_OF_FORMAT_1 = {"by_tenant": True, "lifted": False}
+_CONFIG_OF_FORMAT_3 = {
+    "event_types": [],
+    "typed_walks": [],
+    "link_name": "link",
+    "follows_order": False,
+    "user_neighbors": True,
+    "separate_context": True,
+}
 _CONFIG_FIELDS = {
     "hops": "longest_walk",
     "twins": "item_neighbors",
@@ -51,6 +59,8 @@ def upgrade(header: dict[str, Any], arrays: dict[str, np.ndarray]) -> None:
         header["importances"] = {_feature_name(name): shares[name] for name in shares}
         for name in [name for name in arrays if name.startswith("far.")]:
             arrays[name.replace("far.", "unlisted.")] = arrays.pop(name)
+    if header["format"] < 4:
+        header["config"] |= _CONFIG_OF_FORMAT_3 | {"static_context": header["config"]["context"]}
 
 
 def _feature_name(name: str) -> str:

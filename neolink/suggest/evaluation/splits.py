@@ -52,7 +52,7 @@ def hide_after(
     graph: Graph, cut: float, until: float = np.inf, *, include_linked: bool = False
 ) -> Split:
     """Show what happened up to and at `cut`, and look for the links that followed up to `until`."""
-    time = _event_times(graph.links)
+    time = event_times(graph.links)
     earlier = time <= cut
     description = f"the newest {1 - earlier.sum() / max(len(time), 1):.0%} of the edges hidden"
     hidden = ~earlier & (time <= until)
@@ -95,7 +95,7 @@ def hide_events(
 def time_cut(graph: Graph, newest_fraction: float) -> float:
     """The time after which about that share of the edges came. Equal times stay together, and
     the newest time is always after the cut unless it is the only one."""
-    time = _event_times(graph.links)
+    time = event_times(graph.links)
     if len(time) == 0:
         return 0.0
     cut = np.quantile(time, 1 - newest_fraction, method="lower")
@@ -112,7 +112,7 @@ def hiding_units(links: Links, include_linked: bool) -> np.ndarray:
     return np.repeat(np.arange(len(links)), links.repeats)
 
 
-def _event_times(links: Links) -> np.ndarray:
+def event_times(links: Links) -> np.ndarray:
     if links.events.time is None:
         raise InputError("The graph has no times to split at. Read it with time=NAME (--time).")
     return links.events.time

@@ -6,8 +6,9 @@ nearest landmarks. A node's profile is its row of U S, scaled to length 1, where
 truncated SVD of all tokens and embeddings side by side.
 """
 
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -24,20 +25,28 @@ _PROFILE_FLOATS = 32_000_000
 _WIDEST_PROFILE = 256
 
 
+class TokenThings(NamedTuple):
+    """For each token of one type of context."""
+
+    thing: pd.Index  # the number of its node or thing
+    rarity: np.ndarray
+
+
 @dataclass(frozen=True)
 class Content:
-    """The same for every split of a graph, because none of it depends on the links."""
+    """None of it depends on the links."""
 
     attributes: tuple[str, ...]
     tokens: dict[str, sp.csr_array]  # nodes x tokens, for each attribute and each context
     numbers: dict[str, np.ndarray]  # quantiles from 0 to 1, and -1 where missing
     embeddings: dict[str, np.ndarray]
     profile: np.ndarray | None  # everything together in a few dense columns
+    token_things: dict[str, TokenThings]  # for each type of context
 
     @classmethod
-    def of(cls, graph: Graph, config: ModelConfig | None = None) -> "Content":
-        """With a `config`, only what it names."""
-        only = None if config is None else config.attributes
+    def of(cls, graph: Graph, config: ModelConfig, fitting: bool = False) -> "Content":
+        """What the `config` names; for `fitting`, every attribute that says something."""
+        only = None if fitting else config.attributes
         blocks = [] if graph.nodes.empty or only == () else encode(graph.nodes)
         blocks = [block for block in blocks if only is None or block.name in only]
         numbers = {b.name: _quantiles(b.values[:, 0]) for b in blocks if b.kind == "number"}
@@ -46,14 +55,18 @@ class Content:
         if len(tokens) > _MOST_SEPARATE_ATTRIBUTES:
             others = [tokens.pop(name) for name in list(tokens)[_MOST_SEPARATE_ATTRIBUTES - 1 :]]
             tokens["attribute (others)"] = unit_rows(sp.hstack(others, format="csr"))
-        for name in sorted(graph.context):
-            if config is None or name in config.context:
-                tokens[f"context {name}"] = _by_rarity(
-                    graph.context[name].memberships(graph.n_nodes)
-                )
-        parts = [*tokens.values(), *embeddings.values()]
+        of_context, things = _context_tokens(graph, config.context)
+        static = [of_context[f"context {name}"] for name in things if name in config.static_context]
+        parts = [*tokens.values(), *static, *embeddings.values()]
         profile = _profile(parts, graph.n_nodes) if parts else None
-        return cls(tuple(block.name for block in blocks), tokens, numbers, embeddings, profile)
+        names = tuple(block.name for block in blocks)
+        return cls(names, tokens | of_context, numbers, embeddings, profile, things)
+
+    def visible_in(self, graph: Graph, config: ModelConfig) -> "Content":
+        """Without the context that a split has hidden from this graph."""
+        changing = [name for name in config.context if name not in config.static_context]
+        tokens, things = _context_tokens(graph, changing)
+        return replace(self, tokens=self.tokens | tokens, token_things=self.token_things | things)
 
     def smoothed_profiles(self, links: sp.csr_array) -> list[np.ndarray]:
         """The profile as it is, and mixed with the neighbours' over one and two hops."""
@@ -109,10 +122,18 @@ def _holding(rows: np.ndarray, cells: np.ndarray, shape: tuple[int, int]) -> sp.
     return unit_rows(sp.csr_array((np.ones(cells.size, np.float32), entries), shape=shape))
 
 
-def _by_rarity(members: sp.csr_array) -> sp.csr_array:
+def _context_tokens(
+    graph: Graph, types: Sequence[str]
+) -> tuple[dict[str, sp.csr_array], dict[str, TokenThings]]:
     """Sharing a small team says more than sharing a large employer."""
-    rarity = (np.log(2 + members.sum(axis=0)) ** -0.5).astype(np.float32)
-    return sp.csr_array((rarity[members.indices], members.indices, members.indptr), members.shape)
+    tokens, things = {}, {}
+    for name in (name for name in types if name in graph.context):
+        members, thing = graph.context[name].memberships(graph.n_nodes)
+        rarity = (np.log(2 + members.sum(axis=0)) ** -0.5).astype(np.float32)
+        weighted = rarity[members.indices], members.indices, members.indptr
+        tokens[f"context {name}"] = sp.csr_array(weighted, members.shape)
+        things[name] = TokenThings(pd.Index(thing), rarity)
+    return tokens, things
 
 
 def _profile(parts: list[Any], n: int) -> np.ndarray:

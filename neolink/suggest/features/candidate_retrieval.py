@@ -18,7 +18,17 @@ from neolink.pairs.popularity import most_popular_allowed
 from neolink.pairs.walk_sums import Scratch
 from neolink.runtime.runner import split_by_work
 from neolink.suggest.features import sparse_walks
-from neolink.suggest.features.meta_paths import ITEM_NEIGHBORS, MetaPath, opposite
+from neolink.suggest.features.hop_names import (
+    ANY,
+    CO_EVENTS,
+    CO_LINKS,
+    ITEM_NEIGHBORS,
+    REPEATS,
+    forward,
+    opposite,
+    streams,
+)
+from neolink.suggest.features.meta_paths import MetaPath
 from neolink.suggest.features.prepared_graph import PreparedGraph
 from neolink.suggest.features.sparse_walks import (
     BY_DEGREE,
@@ -26,6 +36,7 @@ from neolink.suggest.features.sparse_walks import (
     BY_ROOT_DEGREE,
     COUNT,
     Filter,
+    Hop,
     Vectors,
 )
 
@@ -61,7 +72,11 @@ class BatchPairs(NamedTuple):
 
 class Walks:
     """Each source costs a bounded number of edge visits, whatever the graph. No walk enters
-    a node in its source's row of `blocked`."""
+    a node in its source's row of `blocked`.
+
+    `sources` are rows of `origins`, which holds all that is known of them. That is `prepared`
+    itself, unless they have events that the graph lacks.
+    """
 
     def __init__(
         self,
@@ -70,10 +85,13 @@ class Walks:
         scratch: np.ndarray,
         fallback_scratch: Callable[[], Scratch],
         blocked: Adjacency | None,
+        origins: PreparedGraph,
     ):
+        self.origins, self._nodes = origins, origins.anyone.node[sources]
         self.prepared, self.config, self.sources = prepared, prepared.config, sources
         self.scratch, self.fallback_scratch, self._blocked = scratch, fallback_scratch, blocked
         self._along: dict[tuple[str, ...], Vectors] = {(): Vectors.at(sources)}
+        self._typed: dict[tuple[str, ...], Vectors] = {}
         self.votes = {
             path.name: self._votes(path, path.third) for path in prepared.meta_paths if path.third
         }
@@ -82,8 +100,18 @@ class Walks:
     def along(self, *hops: str) -> Vectors:
         if hops not in self._along:
             visits = self.config.visits // (2 if len(hops) == 1 else 1)
-            self._along[hops] = self._push(self.along(*hops[:-1]), hops[-1], visits)
+            hop = (self.origins if len(hops) == 1 else self.prepared).hops[hops[-1]]
+            self._along[hops] = self._push(self.along(*hops[:-1]), hop, visits)
         return self._along[hops]
+
+    def typed(self, *hops: str) -> Vectors:
+        """`along`, with a smaller budget, since there are many typed walks."""
+        if len(hops) == 1:
+            return self.along(*hops)
+        if hops not in self._typed:
+            hop, visits = self.prepared.hops[hops[-1]], self.config.visits // 8
+            self._typed[hops] = self._push(self.typed(*hops[:-1]), hop, visits)
+        return self._typed[hops]
 
     def pairs(self, ids: np.ndarray) -> BatchPairs:
         """From sorted, distinct pair ids of (row, target)."""
@@ -105,7 +133,7 @@ class Walks:
         rows = all_rows if rows is None else rows
         wanting = np.full_like(self.sources, -1)
         wanting[rows] = self.sources[rows]
-        best = partial(self._best, wanting, prepared.candidate_filter)
+        best = partial(self._best, wanting, self.origins.candidate_filter)
         for path in prepared.meta_paths:
             count = least if path.name == "links" else least // 2
             if path.suggests_peers:
@@ -122,6 +150,7 @@ class Walks:
             found.append(best(self.along(out, ITEM_NEIGHBORS), COUNT, least))
         if "in" in prepared.hops:
             found.append(best(self.along(opposite(prepared.outgoing[-1])), COUNT, least // 2))
+        found += [best(*each) for each in self._by_order_and_type(least)]
         ids = [pair_ids(np.repeat(all_rows, np.diff(each.indptr)), each.nodes) for each in found]
         ids.append(self._popular(rows, least if self.config.dated else least // 5))
         pairs = self.pairs(distinct(*ids))
@@ -142,6 +171,26 @@ class Walks:
         """1 / sqrt of the weight that arrives at each node along a hop."""
         return self.prepared.hops[opposite(hop)].norm
 
+    def _by_order_and_type(self, least: int) -> Iterator[tuple[Vectors, int, int]]:
+        """More walks to take candidates from, each with its channel and how many to take."""
+        config, hops = self.config, self.prepared.hops
+        for stream in streams(config):
+            for kind in ("next", "before"):
+                yield (
+                    self.along(f"latest steps of {stream}", f"{kind} of {stream}"),
+                    COUNT,
+                    least // 2,
+                )
+        if config.follows_order and config.include_linked:
+            yield self.along(f"{REPEATS}slowly faded steps"), COUNT, least
+        for name in config.types_of_interest:
+            how = "latest" if config.follows_order else "times"
+            yield self.along(f"{how} {forward(name)}"), COUNT, 2 * least
+        for hop in (hop for hop in (CO_EVENTS, CO_LINKS) if hop in hops):
+            yield self.along(ANY, hop), COUNT, least // 2
+        for place, walk in enumerate(config.typed_walks):  # The most telling come first.
+            yield self.typed(*walk), BY_DEGREE, least // (2 + place // 2) + 1
+
     def _best(
         self,
         sources: np.ndarray,
@@ -157,9 +206,9 @@ class Walks:
         )
 
     def _popular(self, rows: np.ndarray, count: int) -> np.ndarray:
-        prepared = self.prepared
+        origins = self.origins
         lengths, target = most_popular_allowed(
-            prepared.most_popular, prepared.rules, prepared.linked, self.sources[rows], count
+            origins.most_popular, origins.rules, origins.linked, self.sources[rows], count
         )
         return pair_ids(np.repeat(rows, lengths), target)
 
@@ -170,30 +219,28 @@ class Walks:
         scale of each channel. In CLOSE_VOTES it weighs s^5, with the scale divided out.
         """
         norm, reached = self.arrival_norm(path.second), self.along(path.first, path.second)
-        anyone = self.prepared.anyone
+        anyone = self.origins.anyone
         peers = self._best(self.sources, anyone, reached, BY_ROOT_DEGREE, _PEERS, norm)
         similarity = peers.values[:, BY_ROOT_DEGREE] * norm[peers.nodes]
         similarity /= np.repeat(_row_maxima(similarity, peers.indptr), np.diff(peers.indptr)) + TINY
         peers.values[:] = (similarity * similarity)[:, None]
         scale = self.prepared.hops[third].scale[peers.nodes, CLOSE_VOTES]
         peers.values[:, CLOSE_VOTES] *= peers.values[:, COUNT] * similarity / scale
-        return self._push(peers, third, self.config.visits // 2)
+        return self._push(peers, self.prepared.hops[third], self.config.visits // 2)
 
     def _long_walks(self) -> dict[int, Vectors]:
         """By their number of hops, from 4."""
-        longest, anyone = self.config.longest_walk, self.prepared.anyone
+        longest, anyone = self.config.longest_walk, self.origins.anyone
         walks = {2: self.along("all", "all")}
         for hops in range(3, longest + 1) if longest > 3 else ():
             frontier = self._best(self.sources, anyone, walks[hops - 1], BY_DEGREE, _FRONTIER)
-            walks[hops] = self._push(frontier, "all", self.config.visits // 8)
+            walks[hops] = self._push(frontier, self.prepared.hops["all"], self.config.visits // 8)
         # An even walk from a user ends at a user.
         step = 2 if self.config.kind == "user-item" else 1
         return {hops: walks[hops] for hops in range(3 + step, longest + 1, step)}
 
-    def _push(self, vectors: Vectors, hop: str, visits: int) -> Vectors:
-        reached = sparse_walks.push(
-            vectors, self.prepared.hops[hop], self.sources, visits, self.scratch
-        )
+    def _push(self, vectors: Vectors, hop: Hop, visits: int) -> Vectors:
+        reached = sparse_walks.push(vectors, hop, self._nodes, visits, self.scratch)
         if self._blocked is None:
             return reached
         viewer = np.repeat(self.sources, np.diff(reached.indptr))
@@ -210,12 +257,13 @@ def walk_batches(
     chunk: np.ndarray,
     more_pairs: np.ndarray | int = 0,
     blocked: Adjacency | None = None,
+    origins: PreparedGraph | None = None,
 ) -> Iterator[Walks]:
     """The walks of a chunk's sources, each of which has a shortlist and `more_pairs` to score."""
     scratch, pairs = sparse_walks.new_scratch(prepared.size), prepared.config.shortlist_size
     fallback_scratch = cache(partial(Scratch.of, prepared.size))  # Most models never ask for it.
     for batch in split_by_work(chunk, pairs + more_pairs, _PAIRS_PER_BATCH):
-        yield Walks(prepared, batch, scratch, fallback_scratch, blocked)
+        yield Walks(prepared, batch, scratch, fallback_scratch, blocked, origins or prepared)
 
 
 def _row_maxima(values: np.ndarray, indptr: np.ndarray) -> np.ndarray:

@@ -10,7 +10,13 @@ from typing import NamedTuple
 import numpy as np
 
 from neolink.suggest.features.candidate_retrieval import CLOSE_VOTES, TINY, BatchPairs, Walks
-from neolink.suggest.features.meta_paths import ITEM_NEIGHBORS, opposite
+from neolink.suggest.features.event_features import (
+    order_scores,
+    second_order_scores,
+    typed_scores,
+    typed_walk_shares,
+)
+from neolink.suggest.features.hop_names import ITEM_NEIGHBORS, opposite
 from neolink.suggest.features.sparse_walks import (
     BY_DEGREE,
     BY_LOG_DEGREE,
@@ -63,12 +69,13 @@ def cheap_features(walks: Walks, pairs: BatchPairs) -> Features:
 def _cheap_scores(walks: Walks, pairs: BatchPairs) -> dict[str, np.ndarray]:
     """The pair scores that cost a look-up."""
     prepared, source, target, scores = walks.prepared, pairs.source, pairs.target, {}
+    origins = walks.origins
 
     def count_along(*hops: str) -> np.ndarray:
         return walks.look_up(walks.along(*hops), pairs)[COUNT]
 
     for path in prepared.meta_paths:
-        name, source_norm = path.name, prepared.hops[path.first].norm[source]
+        name, source_norm = path.name, origins.hops[path.first].norm[source]
         if path.suggests_peers:
             two = walks.look_up(walks.along(path.first, path.second), pairs)
             target_norm = walks.arrival_norm(path.second)[target]
@@ -76,18 +83,18 @@ def _cheap_scores(walks: Walks, pairs: BatchPairs) -> dict[str, np.ndarray]:
             scores[f"{name}: resource allocation"] = two[BY_DEGREE]
             scores[f"{name}: cosine"] = two[BY_ROOT_DEGREE] * source_norm * target_norm
             if name == "links":
-                degree = prepared.node_features["degree"]
-                scores |= _overlaps(two, degree[source], degree[target])
+                ours, theirs = origins.node_features["degree"], prepared.node_features["degree"]
+                scores |= _overlaps(two, ours[source], theirs[target])
         if path.third:
             votes = walks.look_up(walks.votes[name], pairs)
             target_norm = walks.arrival_norm(path.third)[target]
             scores[f"{name}: votes of peers"] = votes[COUNT]
             scores[f"{name}: votes of close peers"] = votes[CLOSE_VOTES]
             scores[f"{name}: votes per link"] = votes[BY_ROOT_DEGREE] * target_norm
-    norm = walks.arrival_norm("all")
+    norm = origins.hops["all"].norm[source] * walks.arrival_norm("all")[target]
     for hops, walk in walks.long.items():
         arrived = walks.look_up(walk, pairs)[BY_DEGREE]
-        scores[f"links: normalised walk of {hops}"] = arrived * norm[source] * norm[target]
+        scores[f"links: normalised walk of {hops}"] = arrived * norm
     for out in prepared.outgoing:
         if ITEM_NEIGHBORS in prepared.hops:
             scores[f"item neighbours: votes of {out} links"] = count_along(out, ITEM_NEIGHBORS)
@@ -97,28 +104,33 @@ def _cheap_scores(walks: Walks, pairs: BatchPairs) -> dict[str, np.ndarray]:
         for hop in sorted({*prepared.outgoing, "strong"} & set(prepared.hops)):
             scores[f"linked already: {hop}"] = count_along(hop)
     for name, vectors in prepared.content.embeddings.items():
-        scores[f"attribute {name}: cosine"] = _cosine_odds(vectors, vectors, pairs)
+        scores[f"attribute {name}: cosine"] = _cosine_odds(
+            origins.content.embeddings[name], vectors, source, target
+        )
     for name, quantiles in prepared.content.numbers.items():
-        known = (quantiles[source] >= 0) & (quantiles[target] >= 0)
-        gap = np.abs(quantiles[source] - quantiles[target])
-        scores[f"attribute {name}: nearness"] = known / (gap + np.float32(0.002))
-    return scores
+        ours, theirs = origins.content.numbers[name][source], quantiles[target]
+        known = (ours >= 0) & (theirs >= 0)
+        scores[f"attribute {name}: nearness"] = known / (np.abs(ours - theirs) + np.float32(0.002))
+    if "newest in" in prepared.hops:
+        scores["reverse link: newest in"] = count_along("newest in")
+    return scores | order_scores(walks, pairs) | typed_scores(walks, pairs)
 
 
 def expensive_features(walks: Walks, pairs: BatchPairs) -> Features:
     """The pair scores that visit the target's neighbours."""
     prepared, source, target, scores = walks.prepared, pairs.source, pairs.target, {}
+    origins = walks.origins
     for path in prepared.meta_paths:
         if path.third:
             three = walks.pull(walks.along(path.first, path.second), path.third, pairs)
-            name, source_norm = path.name, prepared.hops[path.first].norm[source]
+            name, source_norm = path.name, origins.hops[path.first].norm[source]
             norm = walks.arrival_norm(path.third)[target]
             scores[f"{name}: random walk of 3"] = three[BY_DEGREE] * source_norm * source_norm
             scores[f"{name}: normalised walk of 3"] = three[BY_DEGREE] * source_norm * norm
             scores[f"{name}: closest peer"] = three[LARGEST_TERM] * source_norm
             scores[f"{name}: mean peer"] = three[BY_ROOT_DEGREE] * source_norm * norm * norm
             if name == "links":
-                scores[PATHS] = three[COUNT]
+                scores |= _longer_walks(walks, pairs, three)
     for out in prepared.outgoing if ITEM_NEIGHBORS in prepared.hops else ():
         # Those of the target's item neighbours that the source links to, or is one step from.
         linked = walks.pull(walks.along(out), ITEM_NEIGHBORS, pairs)
@@ -128,15 +140,18 @@ def expensive_features(walks: Walks, pairs: BatchPairs) -> Features:
         scores[f"item neighbours: share among {out} links"] = linked[COUNT] / total
         scores[f"item neighbours: closest of {out} links"] = linked[LARGEST_TERM]
         scores[f"item neighbours: second-order votes of {out} links"] = further[COUNT]
-    per_link = walks.arrival_norm("all")[source] ** 2
-    for name in prepared.content.tokens:
+    scores |= second_order_scores(walks, pairs) | typed_walk_shares(walks, pairs)
+    per_link = origins.hops["all"].norm[source] ** 2
+    for name in prepared.separate_tokens:
         scores[f"{name}: shared"] = walks.pull(walks.along(name), name, pairs)[COUNT]
         with_neighbours = walks.pull(walks.along("all", name), name, pairs)[COUNT]
         scores[f"{name}: shared with neighbours"] = with_neighbours * per_link
     for hops, vectors in prepared.diffused.items():
-        scores[f"diffusion: cosine after {hops} hops"] = _cosine_odds(vectors, vectors, pairs)
+        scores[f"diffusion: cosine after {hops} hops"] = _cosine_odds(
+            origins.diffused[hops], vectors, source, target
+        )
     for ours, theirs in _PROFILE_HOPS if prepared.profiles else ():
-        odds = _cosine_odds(prepared.profiles[ours], prepared.profiles[theirs], pairs)
+        odds = _cosine_odds(origins.profiles[ours], prepared.profiles[theirs], source, target)
         scores[f"profiles: cosine after {ours} and {theirs} hops"] = odds
     return Features.of(scores)
 
@@ -144,15 +159,33 @@ def expensive_features(walks: Walks, pairs: BatchPairs) -> Features:
 def _features_of_ends(walks: Walks, pairs: BatchPairs) -> dict[str, np.ndarray]:
     """The node features of the source and of the target, and a few contrasts between them."""
     prepared, names = walks.prepared, walks.prepared.node_features
-    ours = pairs.for_each(prepared.node_table[walks.sources].T)
+    ours = pairs.for_each(walks.origins.node_table[walks.sources].T)
     theirs = prepared.node_table.take(pairs.target, axis=0).T
     rows = {f"source {name}": row for name, row in zip(names, ours, strict=True)}
     rows |= {f"target {name}": row for name, row in zip(names, theirs, strict=True)}
-    rows["same component"] = prepared.component[pairs.source] == prepared.component[pairs.target]
+    rows["same component"] = (
+        walks.origins.component[pairs.source] == prepared.component[pairs.target]
+    )
     for name, one, other in zip(names, ours, theirs, strict=True):
         if name in ("degree", "core", "age", "idle"):
             rows[f"gap in {name}"] = np.abs(one - other) / (one + other + np.float32(0.01))
     return rows
+
+
+def _longer_walks(walks: Walks, pairs: BatchPairs, three: np.ndarray) -> dict[str, np.ndarray]:
+    """The classic scores that look past two hops, from the walks that are at hand."""
+    beyond = {hops: walks.look_up(walk, pairs) for hops, walk in walks.long.items()}
+    arrived = {2: walks.look_up(walks.along("all", "all"), pairs), 3: three} | beyond
+    damping = walks.prepared.katz_damping
+    return {
+        PATHS: three[COUNT],
+        "links: katz": sum(damping ** (hops - 2) * each[COUNT] for hops, each in arrived.items()),
+        "links: rooted pagerank": sum(
+            0.75**hops * each[BY_DEGREE] for hops, each in arrived.items()
+        ),
+        "links: rp3beta": three[BY_DEGREE]
+        * walks.arrival_norm("all")[pairs.target] ** np.float32(0.8),
+    }
 
 
 def _overlaps(two: np.ndarray, ours: np.ndarray, theirs: np.ndarray) -> dict[str, np.ndarray]:
@@ -165,7 +198,9 @@ def _overlaps(two: np.ndarray, ours: np.ndarray, theirs: np.ndarray) -> dict[str
     }
 
 
-def _cosine_odds(of_source: np.ndarray, of_target: np.ndarray, pairs: BatchPairs) -> np.ndarray:
+def _cosine_odds(
+    of_source: np.ndarray, of_target: np.ndarray, source: np.ndarray, target: np.ndarray
+) -> np.ndarray:
     """The cosine of unit rows as odds, which are never negative and spread the values near 1."""
-    cosine = row_dots(of_source, of_target, pairs.source, pairs.target)
+    cosine = row_dots(of_source, of_target, source, target)
     return np.maximum(1 + cosine, 0) / (np.float32(1.02) - cosine)

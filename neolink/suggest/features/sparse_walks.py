@@ -64,21 +64,52 @@ class Hop(NamedTuple):
 
     @classmethod
     def of(cls, matrix: sp.csr_array) -> "Hop":
-        weights = np.require(matrix.data, np.float32, ["C", "W"])
-        degree = np.maximum(matrix.sum(axis=1), 1)
-        scales = [np.ones(len(degree)), 1 / np.log(np.maximum(degree, 2)), 1 / degree, degree**-0.5]
-        scale = np.column_stack(scales).astype(np.float32)
-        return cls(*Adjacency.of(matrix), weights, scale, scale[:, BY_ROOT_DEGREE].copy())
+        return cls.along(Adjacency.of(matrix), matrix.data)
+
+    @classmethod
+    def along(cls, adjacency: Adjacency, weights: np.ndarray | None = None) -> "Hop":
+        """With a weight for each entry, or ones."""
+        if weights is None:
+            weights = np.ones(len(adjacency.indices), np.float32)
+        weights = np.require(weights, np.float32, ["C", "W"])
+        return cls(*adjacency, weights, *_scales(row_sums(adjacency.indptr, weights)))
+
+    def matrix(self) -> sp.csr_array:
+        return Adjacency(self.indptr, self.indices).matrix(self.weights)
+
+
+def row_sums(indptr: np.ndarray, values: np.ndarray) -> np.ndarray:
+    return _row_sums(indptr, np.require(values, np.float32, ["C", "W"]))
+
+
+@kernel
+def _row_sums(indptr: np.ndarray, values: np.ndarray) -> np.ndarray:
+    sums = np.zeros(len(indptr) - 1)
+    for row in range(len(sums)):
+        for entry in range(indptr[row], indptr[row + 1]):
+            sums[row] += values[entry]
+    return sums
+
+
+@kernel
+def _scales(degrees: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    scale, norm = np.ones((len(degrees), 4), np.float32), np.ones(len(degrees), np.float32)
+    for node, degree in enumerate(degrees):
+        scale[node, BY_LOG_DEGREE] = 1 / np.log(max(degree, 2.0))
+        scale[node, BY_DEGREE] = 1 / max(degree, 1.0)
+        scale[node, BY_ROOT_DEGREE] = norm[node] = 1 / np.sqrt(max(degree, 1.0))
+    return scale, norm
 
 
 class Filter(NamedTuple):
-    """Who may be a candidate: v passes for u if `open_to[v] == tenant[u]` and v is neither u
-    nor barred to u."""
+    """Who may be a candidate: v passes for u if `open_to[v] == tenant[u]` and v is neither
+    `node[u]` nor barred to u."""
 
     indptr: np.ndarray
     barred: np.ndarray
     tenant: np.ndarray  # int32
     open_to: np.ndarray  # int32
+    node: np.ndarray  # int32: each source's own number
 
 
 def new_scratch(n: int) -> np.ndarray:
@@ -228,7 +259,7 @@ def pull(
 def _bar(admitted: Filter, source: int, scratch: np.ndarray) -> int:
     """Mark the source and what is barred to it, and return the mark."""
     mark = _reserve(scratch, 1)
-    scratch[source] = mark
+    scratch[admitted.node[source]] = mark
     for node in admitted.barred[admitted.indptr[source] : admitted.indptr[source + 1]]:
         scratch[node] = mark
     return mark

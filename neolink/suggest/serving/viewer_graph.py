@@ -43,9 +43,10 @@ class ViewerGraph:
             config = self._whole.config
             if not every_feature:
                 config = replace(config, dated=False, weighted=False, repeated=False)
-                config = replace(config, overlap_walks=False, item_neighbors=0)
+                config = replace(config, overlap_walks=False, item_neighbors=0, follows_order=False)
+            inside = replace(self._graph, links=self.links)
             with one_blas_thread:
-                prepared = PreparedGraph(self.links, self.rules, self.content, config, runner)
+                prepared = PreparedGraph(inside, self.content, config, runner)
             self._prepared[every_feature] = prepared
         return self._prepared[every_feature]
 

@@ -8,6 +8,7 @@ import numpy as np
 from neolink.graph import Graph
 from neolink.suggest.evaluation.splits import (
     Split,
+    event_times,
     hide_after,
     hide_events,
     hiding_units,
@@ -77,9 +78,14 @@ def _over_time(
         until = time_cut(graph, newer) if newer else np.inf
         windows.setdefault(time_cut(graph, newer + HIDDEN_SHARE), until)
     folds, newest = [], max(windows)
+    time = event_times(graph.links)
+    # Where one moment holds many events, such as a year, all those windows may be the same.
+    if min(windows.values()) > newest and (earlier := time[time < newest]).size:
+        windows[float(earlier.max())] = newest
+    each = 2 * _TRAINING_SOURCES // (len(windows) + 2)
     for cut, until in windows.items():
         split = hide_after(graph, cut, until, include_linked=config.include_linked)
-        sources = _with_few_newcomers(split, config, 2 * _TRAINING_SOURCES // (count + 1), rng)
+        sources = _with_few_newcomers(split, config, each, rng)
         folds.append(Fold(split, sources, cut == newest, until <= newest, over_time=True))
     return [fold for fold in folds if len(fold.sources) or fold.held_out]
 
@@ -90,7 +96,7 @@ def _with_few_newcomers(
     sources = _with_hidden_links(split)
     new = split.visible.links.both.degrees[sources] == 0
     known = sample(sources[~new], count, rng)
-    share = 0.3 if config.attributes or config.context else 0.05
+    share = 0.3 if config.attributes or split.visible.context else 0.05
     return np.union1d(known, sample(sources[new], int(share * len(known)) + 1, rng))
 
 
@@ -127,7 +133,7 @@ def _hide(
     shown, events = ~hidden, graph.links.events
     # A node with one link becomes new anyway when that link is hidden.
     many_leaves = np.sum(graph.links.both.degrees == 1) >= 0.1 * graph.n_nodes
-    if (config.attributes or config.context) and not many_leaves:
+    if (config.attributes or graph.context) and not many_leaves:
         new = rng.random(graph.n_nodes) < _NEWCOMER_SHARE
         shown &= ~(new[events.source] | new[events.target])
     return hide_events(

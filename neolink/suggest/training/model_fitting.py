@@ -24,6 +24,7 @@ from neolink.suggest.training.feature_importance import importances
 from neolink.suggest.training.folds import Fold, make_folds
 from neolink.suggest.training.holdout_validation import Quality, validate
 from neolink.suggest.training.training_examples import can_learn_from, fit_scorer, labelled
+from neolink.suggest.training.walk_search import find_walks
 
 R = TypeVar("R")
 
@@ -32,7 +33,7 @@ _SCREEN_MISSES = 0.25
 _SCREEN = Hyperparameters(units=0, penalty=300, epochs=4, least_steps=100)
 _SCORER = Hyperparameters(units=48, penalty=50, epochs=6, least_steps=300)
 # Windows in time overlap, and habits drift, so their examples are trusted less.
-_DATED_SCORER = _SCORER._replace(penalty=200, epochs=8, least_steps=1500, hidden_penalty=0.7)
+_DATED_SCORER = _SCORER._replace(penalty=200, epochs=8, least_steps=700, hidden_penalty=0.7)
 
 
 class TrainingTask(NamedTuple):
@@ -45,10 +46,8 @@ class TrainingTask(NamedTuple):
     seed: int
 
     def prepare(self, split: Split, runner: Runner) -> PreparedGraph:
-        visible = split.visible
-        return PreparedGraph(
-            visible.links, visible.rules, self.content, self.config, runner, visible.context
-        )
+        content = self.content.visible_in(split.visible, self.config)
+        return PreparedGraph(split.visible, content, self.config, runner)
 
 
 class FittedModel(NamedTuple):
@@ -64,6 +63,8 @@ def fit_model(task: TrainingTask, runner: Runner) -> FittedModel:
     and for good on all the folds. A scorer that cannot be validated is left untrained."""
     rng = np.random.default_rng(task.seed)
     folds = make_folds(task.graph, task.config, rng)
+    walks = find_walks(folds, task.config, rng)
+    task = task._replace(config=replace(task.config, typed_walks=walks))
     prepared = [(fold, task.prepare(fold.split, runner)) for fold in folds]
     screen = _fit_screen([each for each in prepared if each[0].before_holdout], task.seed, runner)
     examples: list[Examples] = []

@@ -40,7 +40,12 @@ def test_strongest_keeps_the_best_that_pass_the_filter():
     values = np.float32([[64, 32, 16, 8, 4, 2, 0]]).T.copy()
     vectors = Vectors(np.array([0, 7]), SOURCES[:7], values)
     tenant = np.int32([0, 0, 1, 0, 0, 0, 0])
-    admitted = Filter(*Adjacency.from_pairs(SOURCES[:1], SOURCES[1:2], 7), tenant, tenant)
+    admitted = Filter(
+        *Adjacency.from_pairs(SOURCES[:1], SOURCES[1:2], 7),
+        tenant,
+        tenant,
+        np.arange(7, dtype=np.int32),
+    )
     for count, expected in ((2, [3, 4]), (9, [3, 4, 5])):
         factor, scratch = np.ones(7, np.float32), sparse_walks.new_scratch(7)
         assert (
