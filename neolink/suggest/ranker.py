@@ -121,8 +121,8 @@ def shortlist(walks: Walks, screen: Scorer, rows: np.ndarray | None = None) -> C
     margins = screen.margins(features)
     gaps = margins - pool.for_each(pool.maxima(margins))
     odds = Vectors(*pool.lists, np.exp(np.maximum(gaps, -80))[:, None])
-    prepared, size = walks.prepared, walks.config.shortlist_size
-    kept = strongest(odds, 0, prepared.ones, size, prepared.anyone, walks.sources, walks.scratch)
+    origins, size = walks.origins, walks.config.shortlist_size
+    kept = strongest(odds, 0, origins.ones, size, origins.anyone, walks.sources, walks.scratch)
     pairs = walks.pairs(pool.ids[kept])
     return Candidates(pairs, features.at(kept).joined(expensive_features(walks, pairs)))
 

@@ -14,7 +14,6 @@ import numpy as np
 from neolink.graph.id_sets import distinct
 from neolink.graph.link_lookup import are_linked
 from neolink.graph.links import Adjacency, pair_ids, split_pair_ids
-from neolink.pairs.popularity import most_popular_allowed
 from neolink.pairs.walk_sums import Scratch
 from neolink.runtime.runner import split_by_work
 from neolink.suggest.features import sparse_walks
@@ -207,8 +206,8 @@ class Walks:
 
     def _popular(self, rows: np.ndarray, count: int) -> np.ndarray:
         origins = self.origins
-        lengths, target = most_popular_allowed(
-            origins.most_popular, origins.rules, origins.linked, self.sources[rows], count
+        lengths, target = origins.first_allowed(
+            origins.most_popular, origins.rules, self.sources[rows], count
         )
         return pair_ids(np.repeat(rows, lengths), target)
 

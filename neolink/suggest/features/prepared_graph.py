@@ -8,8 +8,9 @@ import scipy.sparse as sp
 from neolink.graph import Graph
 from neolink.graph.graph import rejected_ids
 from neolink.graph.links import Adjacency, Links, split_pair_ids
+from neolink.graph.rules import Rules
 from neolink.pairs.common_neighbor_scores import overlaps
-from neolink.pairs.popularity import targets_by_popularity
+from neolink.pairs.popularity import most_popular_allowed, targets_by_popularity
 from neolink.runtime.runner import Runner
 from neolink.suggest.features.attributes_and_context import Content
 from neolink.suggest.features.history import Clock, History
@@ -91,12 +92,19 @@ class PreparedGraph:
 
     def set_candidates(self, links: Links, include_linked: bool) -> None:
         """Say who may be a candidate. `linked` holds the pairs that are none."""
+        self.include_linked = include_linked
         self.linked = Adjacency.empty(links.n) if include_linked else links.out
         if len(rejected := rejected_ids(self.context, links)):
             self.linked = self.linked.with_pairs(split_pair_ids(rejected))
         open_to = np.full(self.size, -1, np.int32)
         open_to[: links.n] = np.where(self.rules.targets, self.rules.tenant, -1)
         self.candidate_filter = Filter(*self.linked, self.rules.tenant, open_to, self.anyone.node)
+
+    def first_allowed(
+        self, by_popularity: Adjacency, rules: Rules, sources: np.ndarray, count: int
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The most popular candidates of each source: the lengths, and the targets."""
+        return most_popular_allowed(by_popularity, rules, self.linked, sources, count)
 
     def _square(self, matrix: sp.csr_array, first_column: int = 0) -> sp.csr_array:
         indptr = np.pad(matrix.indptr, (0, self.size - matrix.shape[0]), "edge")
