@@ -52,18 +52,34 @@ def overlaps(
 
 
 def overlaps_without(
-    both: Adjacency, unseen: Adjacency, source: np.ndarray, target: np.ndarray
+    both: Adjacency,
+    unseen: Adjacency,
+    source: np.ndarray,
+    target: np.ndarray,
+    guests: tuple[Adjacency, np.ndarray] | None = None,
 ) -> dict[str, np.ndarray]:
-    """All of `OVERLAPS` for each pair, in the graph that lacks its source's row of `unseen`."""
-    pair, node = _in_both_rows(both, source.astype(np.int32), both, target.astype(np.int32))
+    """All of `OVERLAPS` for each pair, in the graph that lacks its source's row of `unseen`.
+
+    With `guests`, a source is a row of theirs, which may have links that the graph lacks. They are
+    each one's neighbours, and its own node or a negative number.
+    """
+    own, nodes = guests or (both, None)
+
+    def degrees(viewer: np.ndarray, node: np.ndarray) -> np.ndarray:
+        seen = degrees_without(both, unseen, viewer, node)
+        if nodes is None:
+            return seen
+        return seen + (are_linked(viewer, node, own) & ~are_linked(node, nodes[viewer], both))
+
+    pair, node = _in_both_rows(own, source.astype(np.int32), both, target.astype(np.int32))
     hidden = are_linked(source, target, unseen)[pair] | are_linked(source[pair], node, unseen)
     pair, node = pair[~hidden], node[~hidden]
     common = np.bincount(pair, minlength=len(source))
-    either = sum(degrees_without(both, unseen, source, end) for end in (source, target)) - common
+    either = degrees_without(own, unseen, source, source) + degrees(source, target) - common
     columns = {"common_neighbors": common, "jaccard": common / np.maximum(either, 1)}
-    degrees = degrees_without(both, unseen, source[pair], node)
+    shared = degrees(source[pair], node)
     for name in _WEIGHTED:
-        columns[name] = np.bincount(pair, neighbor_worth(degrees, name), len(source)).astype(float)
+        columns[name] = np.bincount(pair, neighbor_worth(shared, name), len(source)).astype(float)
     return columns
 
 

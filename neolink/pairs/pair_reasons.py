@@ -14,10 +14,12 @@ import pandas as pd
 
 from neolink.graph import Graph
 from neolink.graph.context import REJECTED
+from neolink.graph.event_index import rows_from, rows_of
 from neolink.graph.id_sets import joined_ids
 from neolink.graph.link_lookup import are_linked
 from neolink.graph.links import Adjacency, pair_ids, split_pair_ids
 from neolink.pairs import leading_nodes
+from neolink.pairs.best_pairs import join
 from neolink.pairs.common_neighbor_scores import degrees_without
 from neolink.pairs.leading_nodes import MOST_LEADS, Leads, Sight
 from neolink.pairs.shared_values import SharedValues
@@ -92,6 +94,26 @@ class Reasons:
         row, node = split_pair_ids(distinct)
         rows = Adjacency(np.searchsorted(row, np.arange(n + 1)), node)
         return OwnEvents(rows, distinct, np.append(types[first], -1))
+
+    def guests(
+        self,
+        sight: Sight,
+        out: Adjacency,
+        into: Adjacency,
+        ties: Mapping[str, list[tuple[np.ndarray, np.ndarray]]],
+    ) -> Viewers:
+        """Viewers with events that the graph lacks. By type, `ties` has their rows and the other
+        ends: of the events that they made, and of those that they received."""
+        links, count, pairs = self._links, len(sight.node), {}
+        held = [pair_ids(*rows_of(self.values.held, sight.node).pairs())]
+        for name, sides in ties.items():
+            row, other = join(sides)
+            value = self.values.of_things(name, other)
+            held.append(pair_ids(row, value)[value >= 0])
+            row, other = (row, other) if links.bipartite else sides[0]
+            is_target = (other >= links.n_users) & (other < links.n)
+            pairs[name] = row[is_target], other[is_target]
+        return Viewers(sight, out, into, self.own_events(pairs, count), rows_from(count, *held))
 
     def columns(
         self, viewers: Viewers, row: np.ndarray, target: np.ndarray, threads: int = 1

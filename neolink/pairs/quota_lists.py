@@ -44,6 +44,7 @@ class Queue(NamedTuple):
     quotas: Quotas
     rules: Rules
     linked: Adjacency  # the links that are no candidates
+    node: np.ndarray  # int32: each source's own number
     order: Adjacency  # a row for each tenant
     common: np.ndarray  # bool, by value
     next_in_chain: np.ndarray  # or -1
@@ -60,7 +61,8 @@ class Queue(NamedTuple):
         chain, tenant = chain[order.indices], rules.tenant[order.indices]
         starts = np.sort(np.unique(chain, return_index=True)[1])
         next_in_chain = _successors(np.argsort(chain, kind="stable"), chain)
-        return cls(quotas, rules, linked, order, common, next_in_chain, _successors(starts, tenant))
+        chains, itself = (next_in_chain, _successors(starts, tenant)), np.arange(len(worth))
+        return cls(quotas, rules, linked, itself.astype(np.int32), order, common, *chains)
 
     def following(self, sources: np.ndarray, taken: ScoredPairs, k: int) -> ScoredPairs:
         """The sources and targets that bring the lists in `taken` up to `k`, where any can."""
@@ -218,7 +220,7 @@ def _following(
     queue: Queue, sources: np.ndarray, taken: Adjacency, k: int
 ) -> tuple[np.ndarray, np.ndarray]:
     """The number of further targets of each source, and those. With a `k` of 0, one each."""
-    quotas, rules, linked, order, common, next_in_chain, next_chain = queue
+    quotas, rules, linked, node, order, common, next_in_chain, next_chain = queue
     lengths, used = np.zeros(len(sources), np.int64), np.zeros(len(quotas.most), np.int32)
     targets, count = np.empty(len(sources) * max(k, 1), np.int32), 0
     for row, source in enumerate(sources):
@@ -235,7 +237,8 @@ def _following(
                 heapq.heappush(heap, next_chain[place])
             if next_in_chain[place] >= 0 and _fits(quotas, target, used, common):
                 heapq.heappush(heap, next_in_chain[place])
-            if target == source or not _fits(quotas, target, used) or is_linked(row, target, taken):
+            listed = is_linked(row, target, taken)
+            if target == node[source] or listed or not _fits(quotas, target, used):
                 continue
             if not (is_linked(source, target, linked) or is_linked(source, target, rules.banned)):
                 targets[count] = target

@@ -18,7 +18,7 @@ from neolink.graph import Graph
 from neolink.graph.attribute_encoding import encode
 from neolink.graph.context import REJECTED
 from neolink.graph.links import Adjacency, Links
-from neolink.graph.quotas import column_values, context_values
+from neolink.graph.quotas import column_values
 
 _SAMPLE = 2000
 _PRIOR = 5
@@ -45,7 +45,16 @@ class SharedValues:
     """
 
     def __init__(self, graph: Graph, links: Links, attributes: Collection[str]):
-        named = list(_named_values(graph, attributes))
+        named = list(_attribute_values(graph, attributes))
+        self._things: dict[str, tuple[int, pd.Index]] = {}  # by type: its first value, and things
+        for name in sorted(graph.context.keys() - {REJECTED}):
+            # Only things outside the graph count here, since those are hidden from nobody.
+            events = graph.context[name]
+            tied = events.take(np.maximum(events.source, events.target) >= links.n)
+            members, things = tied.memberships(links.n)
+            if members.nnz:
+                self._things[name] = sum(each.shape[1] for _, each in named), pd.Index(things)
+                named.append((f"same {name.lower()}", members != 0))
         self.phrases = [phrase for phrase, _ in named]
         self._matrices = [matrix for _, matrix in named]
         held = sp.hstack([sp.csr_array((links.n, 0), dtype=bool), *self._matrices], format="csr")
@@ -57,6 +66,14 @@ class SharedValues:
         self.direct = self._worth(source, target)
         self.of_own = self._worth(_any_neighbor(links.out, source, rng), target)
         self.of_peers = self._worth(source, _any_neighbor(links.into, target, rng))
+
+    def of_things(self, type: str, things: np.ndarray) -> np.ndarray:
+        """The value that a tie of that type to each gives, or -1."""
+        if type not in self._things:
+            return np.full(len(things), -1)
+        first, known = self._things[type]
+        place = known.get_indexer(things)
+        return np.where(place < 0, -1, first + place)
 
     def _worth(self, one: np.ndarray, other: np.ndarray) -> Worth:
         order = np.flatnonzero(one != other)
@@ -76,7 +93,9 @@ class SharedValues:
         return Worth(worth * telling[attribute], np.r_[-1, by_lift])
 
 
-def _named_values(graph: Graph, attributes: Collection[str]) -> Iterator[tuple[str, sp.csr_array]]:
+def _attribute_values(
+    graph: Graph, attributes: Collection[str]
+) -> Iterator[tuple[str, sp.csr_array]]:
     """Each attribute's phrase, and its matrix of nodes x values."""
     columns = {str(name): cells for name, cells in graph.nodes.items()}
     for block in encode(graph.nodes) if attributes else ():
@@ -93,10 +112,6 @@ def _named_values(graph: Graph, attributes: Collection[str]) -> Iterator[tuple[s
             yield f"similar {name}", held[:, held.sum(axis=0) <= most]
         else:
             yield f"same {name}", block.values != 0
-    for name in sorted(graph.context.keys() - {REJECTED}):
-        # Only things outside the graph count here, since those are hidden from nobody.
-        if (held := context_values(graph.context[name], graph.n_nodes, graph.n_nodes)).nnz:
-            yield f"same {name.lower()}", held
 
 
 def _any_neighbor(rows: Adjacency, nodes: np.ndarray, rng: np.random.Generator) -> np.ndarray:

@@ -1,7 +1,7 @@
 """`LinkPredictor`: the link model in the user's terms, keys in and tables out."""
 
 import secrets
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import KW_ONLY, dataclass, field, fields, replace
 from typing import Any, Self
 from weakref import WeakKeyDictionary
@@ -13,7 +13,7 @@ from neolink.checks import MAX_BEST_PAIRS, MAX_K, check_count, check_probability
 from neolink.errors import InputError, unknown_name
 from neolink.graph import Graph, links_of, source_rows
 from neolink.graph.keys import Pairs
-from neolink.pairs.best_pairs import ScoredPairs, best_pairs, in_batches, join, ranks
+from neolink.pairs.best_pairs import ScoredPairs, in_batches, join, ranks
 from neolink.runtime.atomic_files import FilePath
 from neolink.runtime.blas_threads import one_blas_thread
 from neolink.runtime.runner import Runner
@@ -22,12 +22,10 @@ from neolink.suggest.features.attributes_and_context import Content
 from neolink.suggest.features.prepared_graph import PreparedGraph
 from neolink.suggest.model_config import ModelConfig
 from neolink.suggest.serving.reasons import explanation
-from neolink.suggest.serving.recommender import Recommender
+from neolink.suggest.serving.recommender import GuestRecommender, Recommender
 from neolink.suggest.serving.similar_items import similar_items
 from neolink.suggest.training.model_fitting import FittedModel, TrainingTask, fit_model
 from neolink.suggest.training.unlisted_pairs import UnlistedModel, fit_unlisted
-
-_DEEPEST_LIST_FOR_BEST_PAIRS = 1_000
 
 
 @dataclass(eq=False)
@@ -77,6 +75,7 @@ class LinkPredictor:
         *,
         include_linked: bool | None = None,
         max_per: Mapping[str, int] | None = None,
+        events: pd.DataFrame | None = None,
     ) -> pd.DataFrame:
         """Each source's best `k` targets or, with `n`, the best `n` pairs of all.
 
@@ -84,21 +83,21 @@ class LinkPredictor:
         `basis`, `common_neighbors`, `jaccard`, `adamic_adar`, `paths` (of three links), `reason` (a
         phrase) and `because` (the keys of up to three of the source's own items or friends).
         `max_per` adds that rule of `Graph.with_rules` for this call.
+
+        With `events`, a table of edges that the graph lacks, the lists are for its sources, known
+        or not, as if each one's rows were in the graph. `attrs["left_out"]` counts what was unfit.
         """
-        if n is None:
+        if n is None and events is None:
             batches = self.suggest_batches(
                 graph, k, sources, min_score, include_linked=include_linked, max_per=max_per
             )
             return pd.concat([table for _, table in batches], ignore_index=True)
-        n, runner = check_count("n", n, MAX_BEST_PAIRS), self._runner()
-        recommender, rows = self._recommender(graph, include_linked), source_rows(graph, sources)
-        recommender = recommender.limited(graph, max_per)
+        count = check_count("k", k, MAX_K) if n is None else check_count("n", n, MAX_BEST_PAIRS)
+        recommender, rows, runner = self._request(graph, sources, include_linked, max_per, events)
         check_probability("min_score", min_score)
-
-        def lists(rows: np.ndarray, k: int) -> Iterator[ScoredPairs]:
-            return recommender.lists(rows, min(k, _DEEPEST_LIST_FOR_BEST_PAIRS), runner)
-
-        best = _at_least([best_pairs(lists, rows, n, graph.kind == "undirected")], min_score)
+        if n is None:
+            return _table(recommender, recommender.lists(rows, count, runner), min_score, runner)
+        best = _at_least([recommender.best(rows, count, runner)], min_score)
         return recommender.table(best, np.arange(1, len(best[0]) + 1), runner)
 
     def suggest_batches(
@@ -110,19 +109,19 @@ class LinkPredictor:
         *,
         include_linked: bool | None = None,
         max_per: Mapping[str, int] | None = None,
+        events: pd.DataFrame | None = None,
     ) -> Iterator[tuple[pd.Index, pd.DataFrame]]:
         """`suggest`, a part at a time: the sources asked about, as in a node table, and their
         lists. There is at least one part."""
-        k, runner = check_count("k", k, MAX_K), self._runner()
-        recommender, rows = self._recommender(graph, include_linked), source_rows(graph, sources)
-        recommender = recommender.limited(graph, max_per)
+        k = check_count("k", k, MAX_K)
+        recommender, rows, runner = self._request(graph, sources, include_linked, max_per, events)
         check_probability("min_score", min_score)
 
         def parts() -> Iterator[tuple[pd.Index, pd.DataFrame]]:
             stream = recommender.lists(rows, k, runner)
-            for asked, chunks in in_batches(stream, rows, graph.n_nodes):
-                lists = _at_least(chunks, min_score)
-                yield graph.keys.index[asked], recommender.table(lists, ranks(lists[0]), runner)
+            index = recommender.view.index()
+            for asked, chunks in in_batches(stream, rows, len(index)):
+                yield index[asked], _table(recommender, chunks, min_score, runner)
 
         return parts()
 
@@ -219,6 +218,22 @@ class LinkPredictor:
                 unlisted = self._unlisted = fit_unlisted(unlisted, self._runner())
         return unlisted
 
+    def _request(
+        self,
+        graph: Graph,
+        sources: Any,
+        include_linked: bool | None,
+        max_per: Mapping[str, int] | None,
+        events: pd.DataFrame | None,
+    ) -> tuple[Recommender, np.ndarray, Runner]:
+        """Who makes the lists, for which of its sources, and where."""
+        runner = self._runner()
+        recommender = self._recommender(graph, include_linked).limited(graph, max_per)
+        if events is None:
+            return recommender, source_rows(graph, sources), runner
+        guests = GuestRecommender(recommender, events, sources)
+        return guests, guests.sources, runner.without_cluster()  # It would get the whole graph.
+
     def _recommender(self, graph: Graph, include_linked: bool | None = None) -> Recommender:
         self._check_fitted()
         links, config = links_of(graph), self._fitted.config
@@ -234,7 +249,14 @@ class LinkPredictor:
         return cached[linked]
 
 
-def _at_least(chunks: list[ScoredPairs], min_score: float) -> ScoredPairs:
+def _table(
+    recommender: Recommender, chunks: Iterable[ScoredPairs], min_score: float, runner: Runner
+) -> pd.DataFrame:
+    lists = _at_least(chunks, min_score)
+    return recommender.table(lists, ranks(lists[0]), runner)
+
+
+def _at_least(chunks: Iterable[ScoredPairs], min_score: float) -> ScoredPairs:
     empty = np.zeros(0, np.int32)
     lists = join(
         [(empty, empty, np.zeros(0), empty, empty), *(rows for rows in chunks if len(rows[0]))]

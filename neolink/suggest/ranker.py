@@ -15,9 +15,10 @@ import numpy as np
 from neolink.graph.id_sets import distinct
 from neolink.graph.links import Links, pair_ids
 from neolink.pairs import ranking_heuristics
-from neolink.pairs.best_pairs import ranks
+from neolink.pairs.best_pairs import ScoredPairs, ranks
 from neolink.pairs.walk_sums import Walk
 from neolink.suggest.features.candidate_retrieval import BatchPairs, Walks
+from neolink.suggest.features.heuristic_features import heuristic_scores
 from neolink.suggest.features.pair_features import (
     Features,
     all_features,
@@ -94,7 +95,10 @@ class Ranker:
     ) -> tuple[Candidates, np.ndarray, np.ndarray]:
         """The fallback's best and, where those are too few, the scorer's order below them."""
         size, count = walks.config.shortlist_size, len(walks.sources)
-        source, target, value = fallback.lists(size, walks.sources, walks.fallback_scratch())
+        if walks.origins is walks.prepared:
+            source, target, value = fallback.lists(size, walks.sources, walks.fallback_scratch())
+        else:
+            source, target, value = lists_by_feature(walks, str(self.heuristic), size)
         row = np.searchsorted(walks.sources, source)
         listed, lengths = pair_ids(row, target), np.bincount(row, minlength=count)
         short = np.flatnonzero(lengths < size)
@@ -125,6 +129,15 @@ def shortlist(walks: Walks, screen: Scorer, rows: np.ndarray | None = None) -> C
     kept = strongest(odds, 0, origins.ones, size, origins.anyone, walks.sources, walks.scratch)
     pairs = walks.pairs(pool.ids[kept])
     return Candidates(pairs, features.at(kept).joined(expensive_features(walks, pairs)))
+
+
+def lists_by_feature(walks: Walks, heuristic: str, k: int) -> ScoredPairs:
+    """Each source's best `k` candidates by the features that stand for a heuristic."""
+    pool = walks.candidates(walks.config.shortlist_size)
+    values = heuristic_scores(heuristic, all_features(walks, pool))
+    best = best_first(pool, values)[ranks(pool.row) <= k]
+    best = best[values[best] > 0]
+    return pool.source[best], pool.target[best], values[best]
 
 
 def bounded_heuristic(

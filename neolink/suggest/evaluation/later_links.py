@@ -1,6 +1,5 @@
 """The links in `evaluate`'s `hidden`: a later graph, a table of any events, or key pairs."""
 
-import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -9,8 +8,8 @@ import pandas as pd
 
 from neolink.errors import InputError
 from neolink.graph import Graph, edge_values
-from neolink.graph.conditions import evaluate_condition
 from neolink.graph.edge_types import type_codes
+from neolink.graph.event_table import columns_by_role, meets_rel_where
 from neolink.graph.graph import rejected_ids
 from neolink.graph.id_sets import among
 from neolink.graph.keys import ENDS, Pairs, column, pair_frame
@@ -43,22 +42,11 @@ def _of_graph(graph: Graph, later: Graph) -> LaterLinks:
 
 
 def _of_table(graph: Graph, table: pd.DataFrame) -> LaterLinks:
-    """Its columns are named as when the graph was built, or after their roles."""
-    rel, named, rel_where = graph.schema
-    found = {
-        role: name
-        for role in (*ENDS, "type", "time")
-        for name in (role, named.get(role))
-        if name is not None and name in table.columns
-    }
-    given = len(table)
+    rel, found, given = graph.schema.rel, columns_by_role(graph.schema, table), len(table)
     if "type" in found and (rel or graph.context):
         codes, types = type_codes(column(table, found["type"]))
         table = table[(np.isin(types, rel) if rel else ~np.isin(types, [*graph.context]))[codes]]
-    met = np.ones(len(table), bool)
-    # A table of bare pairs lacks the condition's columns.
-    if rel_where and any(re.search(rf"\b{re.escape(str(name))}\b", rel_where) for name in table):
-        met = evaluate_condition(table, "rel_where", rel_where).to_numpy()
+    met = meets_rel_where(graph.schema, table)
     if given and not met.any():
         raise InputError(
             f"None of the {given:,} rows of hidden is a link: each has another type than the "

@@ -6,8 +6,8 @@ import pandas as pd
 from neolink.graph.id_sets import among
 from neolink.pairs.common_neighbor_scores import OVERLAPS, neighbor_worth
 from neolink.runtime.runner import Runner
-from neolink.suggest.features.attributes_and_context import Content
 from neolink.suggest.features.pair_features import PATHS, Features
+from neolink.suggest.features.prepared_graph import PreparedGraph
 from neolink.suggest.serving.viewer_graph import ViewerGraph
 
 _BASES = ("links", "context", "attributes", "popularity")  # The first that speaks is the basis.
@@ -16,7 +16,7 @@ _MOST_LEADING_ITEMS = 5
 
 
 def basis_and_paths(
-    content: Content, source: np.ndarray, features: Features
+    origins: PreparedGraph, source: np.ndarray, features: Features
 ) -> tuple[np.ndarray, np.ndarray]:
     """For each pair, the number of its basis, and its paths of three links."""
 
@@ -34,8 +34,9 @@ def basis_and_paths(
     # Nodes like the source link to the target. One without attributes is like them by context.
     peers = speaks("content peers:")
     has_attributes = np.zeros(len(source), bool)
-    for name, tokens in content.tokens.items():
+    for name in origins.separate_tokens:
         if name.startswith("attribute "):
+            tokens = origins.hops[name]
             has_attributes |= tokens.indptr[source + 1] > tokens.indptr[source]
     evidence = [links, context | peers & ~has_attributes, attributes | peers]
     basis = np.select(evidence, range(3), 3).astype(np.int8)
@@ -50,7 +51,7 @@ def explanation(
     columns = dict(zip(features.names, features.values, strict=True))  # Views of `features`.
     if len(source):
         _hide_unseen(view, source, target, columns)
-    rows = (*rows, *basis_and_paths(view.content, source, features))
+    rows = (*rows, *basis_and_paths(view.prepared(True, Runner(1)), source, features))
     table = suggestion_table(view, rows, np.zeros(len(source)), Runner(1))
     keys = view.keys.index.get_level_values(-1)
     pairs = zip(source, target, strict=True)
@@ -64,7 +65,7 @@ def suggestion_table(
 ) -> pd.DataFrame:
     source, target, score, basis, paths = rows
     exact = view.overlaps(source, target, _OVERLAPS, runner.without_cluster())
-    return view.keys.pair_table(
+    return view.pair_table(
         source,
         target,
         score=score,
@@ -72,7 +73,7 @@ def suggestion_table(
         basis=pd.Index(_BASES).take(basis),
         **{name: exact[name] for name in _OVERLAPS},
         paths=paths,
-        **view.reasons.columns(view.reasons.members, source, target, runner.threads),
+        **view.reasons.columns(view.viewers(), source, target, runner.threads),
     )
 
 

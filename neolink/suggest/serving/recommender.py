@@ -11,8 +11,8 @@ import pandas as pd
 from neolink.checks import check_limits
 from neolink.graph import Graph
 from neolink.graph.id_sets import distinct
-from neolink.graph.links import Adjacency, pair_ids
-from neolink.pairs.best_pairs import ScoredPairs, join
+from neolink.graph.links import Adjacency, pair_ids, split_pair_ids
+from neolink.pairs.best_pairs import ScoredPairs, best_pairs, join
 from neolink.pairs.popularity import ProductFinder
 from neolink.runtime.runner import Runner
 from neolink.suggest.features.candidate_retrieval import (
@@ -24,10 +24,13 @@ from neolink.suggest.features.candidate_retrieval import (
 from neolink.suggest.features.pair_features import Features, all_features
 from neolink.suggest.features.prepared_graph import PreparedGraph
 from neolink.suggest.ranker import Ranker
+from neolink.suggest.serving.guest_view import GuestView
 from neolink.suggest.serving.reasons import basis_and_paths, suggestion_table
 from neolink.suggest.serving.tiered_lists import ListBuilder
 from neolink.suggest.serving.viewer_graph import ViewerGraph
 from neolink.suggest.training.unlisted_pairs import UnlistedModel
+
+_DEEPEST_LIST_FOR_BEST_PAIRS = 1_000
 
 
 class Recommender:
@@ -57,11 +60,30 @@ class Recommender:
         chunks = source_chunks(sources, max(self.prepared.config.shortlist_size, k))
         return runner.map(ListBuilder.lists, (self.builder, k), chunks, "Suggesting")
 
+    def best(self, sources: np.ndarray, n: int, runner: Runner) -> ScoredPairs:
+        """The `n` best rows of the sources' lists. Without direction, a pair appears once."""
+        # To tell that, both ends are numbered as nodes are, but with any strangers first.
+        nodes = self._nodes(sources)
+        shift = -nodes.min(initial=0)
+
+        def rows(numbers: np.ndarray) -> np.ndarray:
+            return sources[np.searchsorted(nodes, numbers - shift)]
+
+        def lists(numbers: np.ndarray, k: int) -> Iterator[ScoredPairs]:
+            depth = min(k, _DEEPEST_LIST_FOR_BEST_PAIRS)
+            for source, target, *rest in self.lists(rows(numbers), depth, runner):
+                yield self._nodes(source) + shift, target + shift, *rest
+
+        symmetric = not (self.links.directed or self.links.bipartite)
+        source, target, *rest = best_pairs(lists, nodes + shift, n, symmetric)
+        return rows(source), target - shift, *rest
+
     def table(self, rows: ScoredPairs, rank: np.ndarray, runner: Runner) -> pd.DataFrame:
         """Rows of `lists`, with the reasons that each source may see."""
         source, target, _, basis, paths = rows
         if len(limited := np.flatnonzero(self.view.limited[source])):
-            shared = (_reasons, self.view.prepared(False, runner), self.rules.blocked)
+            prepared = self.view.prepared(False, runner)
+            shared = (_reasons, prepared, self.view.origins(prepared), self.rules.blocked)
             found, place = self._map_pairs(shared, source[limited], target[limited], runner)
             basis[limited], paths[limited] = (column[place] for column in join(found))
         return suggestion_table(self.view, rows, rank, runner)
@@ -75,7 +97,7 @@ class Recommender:
             source, target = np.concatenate([source, target]), np.concatenate([target, source])
         elif self.links.bipartite:
             source, target = np.minimum(source, target), np.maximum(source, target)
-        shared = (partial(self.builder.probabilities, unlisted), self.prepared, None)
+        shared = (partial(self.builder.probabilities, unlisted), self.prepared, None, None)
         found, place = self._map_pairs(shared, source, target, runner)
         scores = np.concatenate([np.zeros(0), *found])[place]
         return scores.reshape(2, -1).mean(axis=0) if both_ways else scores
@@ -83,21 +105,26 @@ class Recommender:
     def features(self, source: np.ndarray, target: np.ndarray, runner: Runner) -> Features:
         """By walks through the nodes that each source may see."""
         blocked = self.rules.blocked if self.view.limited[source].any() else None
-        shared = (all_features, self.view.prepared(True, runner), blocked)
+        shared = (all_features, self.view.prepared(True, runner), None, blocked)
         found, place = self._map_pairs(shared, source, target, runner)
         if not found:
             return Features((), np.zeros((0, 0), np.float32))
         return Features(found[0].names, np.hstack([part.values for part in found])).at(place)
+
+    def _nodes(self, sources: np.ndarray) -> np.ndarray:
+        return sources
 
     def _map_pairs(
         self, shared: tuple, source: np.ndarray, target: np.ndarray, runner: Runner
     ) -> tuple[list, np.ndarray]:
         """Each batch's result for the distinct pairs, and each given pair's place among those.
 
-        `shared` holds the first three arguments of `_pair_chunk`.
+        `shared` holds the first four arguments of `_pair_chunk`.
         """
-        place = np.unique(pair_ids(source, target), return_inverse=True)[1]
-        asked = Adjacency.from_pairs(source, target, self.links.n)
+        ids, place = np.unique(pair_ids(source, target), return_inverse=True)
+        source, target = split_pair_ids(ids)
+        counts = np.bincount(source + 1, minlength=len(self.rules.sources) + 1)
+        asked = Adjacency(counts.cumsum(), target)
         sources = np.flatnonzero(asked.degrees)
         chunks = source_chunks(
             sources, self.prepared.config.shortlist_size + asked.degrees[sources]
@@ -106,17 +133,38 @@ class Recommender:
         return [part for parts in results for part in parts], place
 
 
+class GuestRecommender(Recommender):
+    """For the sources of a table of events. Its own `sources` are their rows in the view."""
+
+    view: GuestView
+
+    def __init__(self, members: Recommender, events: pd.DataFrame, sources: Any):
+        self.links, self.prepared = members.links, members.prepared
+        self.view = GuestView(members.view, events, sources)
+        self.rules, self.builder = self.view.rules, members.builder.for_guests(self.view)
+        self.sources = np.arange(len(self.view.nodes))
+
+    def table(self, rows: ScoredPairs, rank: np.ndarray, runner: Runner) -> pd.DataFrame:
+        table = super().table(rows, rank, runner)
+        table.attrs["left_out"] = self.view.left_out
+        return table
+
+    def _nodes(self, sources: np.ndarray) -> np.ndarray:
+        return self.view.nodes[sources]
+
+
 def _pair_chunk(
     function: Callable[[Walks, BatchPairs], Any],
     prepared: PreparedGraph,
+    origins: PreparedGraph | None,
     blocked: Adjacency | None,
     asked: Adjacency,
     sources: np.ndarray,
 ) -> list:
     counts = asked.indptr[sources + 1] - asked.indptr[sources]
-    batches = walk_batches(prepared, sources, counts, blocked)
+    batches = walk_batches(prepared, sources, counts, blocked, origins)
     return [function(walks, walks.pairs(walks.ids_in(asked))) for walks in batches]
 
 
 def _reasons(walks: Walks, pairs: BatchPairs) -> ScoredPairs:
-    return basis_and_paths(walks.prepared.content, pairs.source, all_features(walks, pairs))
+    return basis_and_paths(walks.origins, pairs.source, all_features(walks, pairs))

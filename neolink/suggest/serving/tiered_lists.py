@@ -12,7 +12,7 @@ A list takes the allowed pairs of one tier after another, until it is full. Unde
 those that do not fit, and the later tiers hold only targets that still do.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from copy import copy
 from functools import cached_property
 from typing import TypeAlias
@@ -25,7 +25,7 @@ from neolink.graph.quotas import Quotas
 from neolink.graph.rules import Rules
 from neolink.pairs import ranking_heuristics
 from neolink.pairs.best_pairs import ScoredPairs, join, ranks
-from neolink.pairs.popularity import most_popular_allowed, targets_by_popularity
+from neolink.pairs.popularity import targets_by_popularity
 from neolink.pairs.quota_lists import Queue, QuotaFinder, within_quotas
 from neolink.suggest.features.candidate_retrieval import (
     BatchPairs,
@@ -35,6 +35,7 @@ from neolink.suggest.features.candidate_retrieval import (
 from neolink.suggest.features.pair_features import all_features
 from neolink.suggest.features.prepared_graph import PreparedGraph
 from neolink.suggest.ranker import Candidates, Ranker, best_first
+from neolink.suggest.serving.guest_view import GuestView
 from neolink.suggest.serving.reasons import basis_and_paths
 from neolink.suggest.training.calibration import HEAD
 from neolink.suggest.training.folds import HIDDEN_SHARE
@@ -56,7 +57,8 @@ class ListBuilder:
     def __init__(self, links: Links, rules: Rules, prepared: PreparedGraph, ranker: Ranker):
         # `predict` also needs the list of a source that the rules give none.
         self.rules = rules._replace(sources=prepared.rules.sources)
-        self.prepared, self.ranker = prepared, ranker
+        self.allow: Callable[[np.ndarray, np.ndarray], np.ndarray] = self.rules.allow
+        self.prepared, self.origins, self.ranker = prepared, prepared, ranker
         self.fallback = ranker.fallback(links, prepared)
         self.ruled_fallback = self.fallback and ranking_heuristics.target_finder(
             self.fallback.scorer, rules, prepared.linked
@@ -78,12 +80,26 @@ class ListBuilder:
         )
         return builder
 
+    def for_guests(self, view: GuestView) -> "ListBuilder":
+        """Its sources are the view's rows. The fallback's finders know none of those."""
+        builder = copy(self)
+        builder.rules, builder.allow, builder.origins = view.rules, view.allow, view.whole_origins
+        builder.ruled_fallback = builder.limited_fallback = None
+        builder.queue = self.queue and self.queue._replace(
+            rules=view.rules, linked=builder.origins.linked, node=view.nodes
+        )
+        return builder
+
     def lists(self, k: int, sources: np.ndarray) -> ScoredPairs:
         """Source, target, probability, basis and paths of each source's best `k`, best first."""
-        prepared, parts = self.prepared, []
-        for walks in walk_batches(prepared, sources, max(k - prepared.config.shortlist_size, 0)):
+        origins, more_pairs, parts = (
+            self.origins,
+            max(k - self.prepared.config.shortlist_size, 0),
+            [],
+        )
+        for walks in walk_batches(self.prepared, sources, more_pairs, origins=origins):
             for (pairs, features), best, scores in _Tiers(self, walks).take(k):
-                reasons = basis_and_paths(prepared.content, pairs.source[best], features.at(best))
+                reasons = basis_and_paths(origins, pairs.source[best], features.at(best))
                 parts.append((pairs.source[best], pairs.target[best], scores, *reasons))
         rows = join(parts)
         order = np.argsort(rows[0], kind="stable")
@@ -124,7 +140,7 @@ class _Tiers:
         room = np.full(len(self.walks.sources), k)
         found, later = self.ranked.candidates, self._later(k, room)
         queue = self.builder.queue
-        allowed = self.builder.rules.allow(self.pairs.source, self.pairs.target)
+        allowed = self.builder.allow(self.pairs.source, self.pairs.target)
         order = self.ranked.order[allowed[self.ranked.order]]
         only_heads = k <= HEAD and allowed.all() and not queue  # Those are never lifted.
         margins = self.ranked.margins if only_heads else self.margins
@@ -202,7 +218,7 @@ class _Tiers:
 
     def _pool(self, multiple: int, k: int, rows: np.ndarray, top: np.ndarray) -> _Tier:
         pool = self.walks.candidates(multiple * self.walks.config.shortlist_size, rows)
-        allowed = self.builder.rules.allow(pool.source, pool.target)
+        allowed = self.builder.allow(pool.source, pool.target)
         if queue := self.builder.queue:
             allowed &= within_quotas(
                 queue.quotas, (pool.source, pool.target), k, self.taken, each=True
@@ -216,13 +232,13 @@ class _Tiers:
         return found, margins, best_first(found.pairs, margins)
 
     def _popular(self, k: int, rows: np.ndarray, top: np.ndarray) -> _Tier:
-        builder, sources, linked = self.builder, self.walks.sources, self.walks.prepared.linked
+        builder, sources = self.builder, self.walks.sources
         if builder.queue:
             source, target = builder.queue.following(sources[rows], self.taken, k)
             rows = np.searchsorted(sources, source)
         else:
-            lengths, target = most_popular_allowed(
-                builder.most_popular, builder.rules, linked, sources[rows], k
+            lengths, target = builder.origins.first_allowed(
+                builder.most_popular, builder.rules, sources[rows], k
             )
             rows = np.repeat(rows, lengths)
         found = self._new(np.sort(pair_ids(rows, target)))

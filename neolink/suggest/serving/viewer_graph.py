@@ -6,12 +6,15 @@ one viewer to the next, so walks and counts skip the blocked nodes as they go.
 
 from dataclasses import replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from neolink.graph import Graph
+from neolink.graph.event_table import EventReader
 from neolink.pairs.common_neighbor_scores import degrees_without, overlaps, overlaps_without
-from neolink.pairs.pair_reasons import Reasons
+from neolink.pairs.pair_reasons import Reasons, Viewers
 from neolink.runtime.blas_threads import one_blas_thread
 from neolink.runtime.runner import Runner
 from neolink.suggest.features.prepared_graph import PreparedGraph
@@ -20,16 +23,19 @@ from neolink.suggest.features.prepared_graph import PreparedGraph
 class ViewerGraph:
     def __init__(self, graph: Graph, whole: PreparedGraph, by_popularity: bool):
         links, rules = graph.links, graph.rules
-        self.keys, self.rules, self.content, self._whole = graph.keys, rules, whole.content, whole
+        self.keys, self.rules, self._whole = graph.keys, rules, whole
         # A copy, since what is prepared for a graph must not keep that graph alive.
         self._graph, self._by_popularity = replace(graph), by_popularity
         self._prepared: dict[bool, PreparedGraph] = {}
-        self.links = rules.inside_tenants(links)
+        self.event_reader = EventReader(self._graph)
+        self.all_links, self.links = links, rules.inside_tenants(links)
+        self.has_tenants = bool(rules.tenant.any() or not rules.has_tenant.all())
         self.has_blocks = rules.blocked.degrees > 0
         leaving = links.both.degrees > self.links.both.degrees
+        self.is_crossed = np.bincount(rules.tenant, leaving) > 0  # by tenant
         self._crossed = leaving.any()
         # For each node, whether any walk from it might meet a node that it may not see.
-        self.limited = self.has_blocks | np.isin(rules.tenant, rules.tenant[leaving])
+        self.limited = self.has_blocks | self.is_crossed[rules.tenant]
 
     @cached_property
     def reasons(self) -> Reasons:
@@ -46,9 +52,23 @@ class ViewerGraph:
                 config = replace(config, overlap_walks=False, item_neighbors=0, follows_order=False)
             inside = replace(self._graph, links=self.links)
             with one_blas_thread:
-                prepared = PreparedGraph(inside, self.content, config, runner)
+                prepared = PreparedGraph(inside, self._whole.content, config, runner)
             self._prepared[every_feature] = prepared
         return self._prepared[every_feature]
+
+    def origins(self, prepared: PreparedGraph) -> PreparedGraph:
+        """What walks on that graph know of their sources."""
+        return prepared
+
+    def viewers(self) -> Viewers:
+        return self.reasons.members
+
+    def index(self) -> pd.Index:
+        """Of the sources, as in a node table."""
+        return self.keys.index
+
+    def pair_table(self, source: np.ndarray, target: np.ndarray, **columns: Any) -> pd.DataFrame:
+        return self.keys.pair_table(source, target, **columns)
 
     def overlaps(
         self, source: np.ndarray, target: np.ndarray, names: list[str], runner: Runner
