@@ -58,6 +58,7 @@ class ModelConfig:
         tenant = graph.rules.tenant
         inside = tenant.any() and np.sum(tenant[links.source] == tenant[links.target])
         dated = links.time is not None
+        longest_walk = (5 if sparse else 3) if large else LONGEST_WALK if sparse else 5
         tokens, events = _roles_of_types(graph)
         return cls(
             kind=graph.kind,
@@ -67,7 +68,7 @@ class ModelConfig:
             context=tokens,
             attributes=(),
             include_linked=bool(include_linked) and repeated,
-            longest_walk=(5 if sparse else 3) if large else LONGEST_WALK if sparse else 5,
+            longest_walk=3 if dated and links.bipartite else longest_walk,
             visits=8_000 if large else 16_000,
             item_neighbors=20 if large else 50,
             overlap_walks=graph.kind == "undirected" and not large,

@@ -68,7 +68,8 @@ def _link_hops(history: History, config: ModelConfig, typical_strength: float) -
     hops = {"all": Hop.along(both.adjacency)}
     if history.directed:
         hops |= {"out": Hop.along(history.out.adjacency), "in": Hop.along(history.into.adjacency)}
-    if config.weighted or config.repeated:
+    repeats_are_summed = config.follows_order and history.bipartite  # by the recent hops
+    if config.weighted or (config.repeated and not repeats_are_summed):
         strengths = link_strengths(history, config)
         hops["strong"] = on_both([np.log2(1 + each / typical_strength) for each in strengths])
     for when in ["recent"] * config.dated + ["newest"] * config.follows_order:

@@ -131,15 +131,17 @@ def expensive_features(walks: Walks, pairs: BatchPairs) -> Features:
             scores[f"{name}: mean peer"] = three[BY_ROOT_DEGREE] * source_norm * norm * norm
             if name == "links":
                 scores |= _longer_walks(walks, pairs, three)
-    for out in prepared.outgoing if ITEM_NEIGHBORS in prepared.hops else ():
+    ordered = walks.config.follows_order  # Then `order_scores` covers recent links and second hops.
+    for out in prepared.outgoing[: 1 if ordered else 2] if ITEM_NEIGHBORS in prepared.hops else ():
         # Those of the target's item neighbours that the source links to, or is one step from.
         linked = walks.pull(walks.along(out), ITEM_NEIGHBORS, pairs)
-        further = walks.pull(walks.along(out, ITEM_NEIGHBORS), ITEM_NEIGHBORS, pairs)
         total = prepared.node_features["similarity to item neighbours"][target] + TINY
         scores[f"item neighbours: similarity to {out} links"] = linked[COUNT]
         scores[f"item neighbours: share among {out} links"] = linked[COUNT] / total
         scores[f"item neighbours: closest of {out} links"] = linked[LARGEST_TERM]
-        scores[f"item neighbours: second-order votes of {out} links"] = further[COUNT]
+        if not ordered:
+            further = walks.pull(walks.along(out, ITEM_NEIGHBORS), ITEM_NEIGHBORS, pairs)
+            scores[f"item neighbours: second-order votes of {out} links"] = further[COUNT]
     scores |= second_order_scores(walks, pairs) | typed_walk_shares(walks, pairs)
     per_link = origins.hops["all"].norm[source] ** 2
     for name in prepared.separate_tokens:

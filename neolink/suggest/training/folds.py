@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from neolink.graph import Graph
+from neolink.pairs.plain_rules import own_events
 from neolink.suggest.evaluation.splits import (
     Split,
     event_times,
@@ -28,6 +29,7 @@ _MOST_DATED_FOLDS = 8
 _MOST_HELD_OUT_FOLDS = 6
 _EVENTS_IN_ALL_FOLDS = 4_000_000
 _STEP_BETWEEN_CUTS = 0.03
+_PLENTY_OF_LINKS = 60_000  # With fewer, more examples are worth going twice as far back.
 _LEAST_DATED_SOURCES = 100
 _NEWCOMER_SHARE = 0.03
 
@@ -50,17 +52,28 @@ def make_folds(
     most_held_out: int = _MOST_HELD_OUT_FOLDS,
 ) -> list[Fold]:
     graph = replace(graph, rules=config.training_rules(graph.links, graph.rules))
-    affordable = _EVENTS_IN_ALL_FOLDS // max(len(graph.links.events.source), 1)
+    events = sum(len(each.source) for each in (graph.links.events, *graph.context.values()))
+    affordable = _EVENTS_IN_ALL_FOLDS // max(events, 1)
     most = min(max(affordable, 2), _MOST_FOLDS)
     if config.dated:
         folds = _over_time(graph, config, most, rng)
-        if _size([fold for fold in folds if fold.before_holdout]) >= _LEAST_DATED_SOURCES:
+        enough = _size([fold for fold in folds if fold.before_holdout]) >= _LEAST_DATED_SOURCES
+        # A link that is hidden at random takes its views along, which would speak against views.
+        if enough or config.types_of_interest:
             return folds
     return _at_random(graph, config, most, min(most_held_out, most // 2), rng)
 
 
 def _with_hidden_links(split: Split) -> np.ndarray:
     return np.flatnonzero(split.hidden.degrees).astype(np.int32)
+
+
+def is_active(graph: Graph) -> np.ndarray:
+    """Whether each node has a link, or another event with a node that it could link to."""
+    active = graph.links.both.degrees > 0
+    for events in own_events(graph.links, graph.context):
+        active[events.source] = True
+    return active
 
 
 def sample(nodes: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
@@ -72,7 +85,8 @@ def _over_time(
 ) -> list[Fold]:
     """The newest window is held out, and at least one more ends before it starts."""
     count = min(most, _MOST_DATED_FOLDS)
-    step = max(_STEP_BETWEEN_CUTS, HIDDEN_SHARE / (count - 1))
+    scarce = len(graph.links) < _PLENTY_OF_LINKS
+    step = max(_STEP_BETWEEN_CUTS * (1 + scarce), HIDDEN_SHARE / (count - 1))
     windows: dict[float, float] = {}
     for newer in np.arange(count) * step:
         until = time_cut(graph, newer) if newer else np.inf
@@ -94,7 +108,7 @@ def _with_few_newcomers(
     split: Split, config: ModelConfig, count: int, rng: np.random.Generator
 ) -> np.ndarray:
     sources = _with_hidden_links(split)
-    new = split.visible.links.both.degrees[sources] == 0
+    new = ~is_active(split.visible)[sources]
     known = sample(sources[~new], count, rng)
     share = 0.3 if config.attributes or split.visible.context else 0.05
     return np.union1d(known, sample(sources[new], int(share * len(known)) + 1, rng))

@@ -31,10 +31,11 @@ from neolink.suggest.features.prepared_graph import PreparedGraph
 from neolink.suggest.ranker import Ranker, bounded_heuristic
 from neolink.suggest.scorers import UntrainedScorer
 from neolink.suggest.training.calibration import HEAD, Outcomes, calibrate
-from neolink.suggest.training.folds import Fold, sample
+from neolink.suggest.training.folds import Fold, is_active, sample
 
 K = 10
 MODEL = "model"
+_SHOP_RULE = "carted_then_viewed"  # for a graph with such events that is too small to learn from
 
 _JUDGED_SOURCES = 600
 _SOURCES_WITHOUT_HITS = 2_400
@@ -102,6 +103,8 @@ def validate(
     quality = Quality(described, sum(len(each.judged) for each in held))
     whole = [each._replace(judged=_linked_sources(each.fold)) for each in held]
     rivals = _rivals(held)
+    if held[0].prepared.config.types_of_interest and _SHOP_RULE in rivals:
+        quality = replace(quality, ranked_by=_SHOP_RULE)
     lists: list[ScoredPairs] = []
     if quality.lists and not isinstance(ranker.scorer, UntrainedScorer):
         lists = [_lists(ranker, each, runner) for each in held]
@@ -131,7 +134,7 @@ def _holdout(fold: Fold, prepared: PreparedGraph, folds: int, rng: np.random.Gen
     judged = sample(_linked_sources(fold), _JUDGED_SOURCES // folds, rng)
     others = np.flatnonzero(graph.rules.sources & ~has_hidden)
     sources = np.union1d(fold.sources, sample(others, _SOURCES_WITHOUT_HITS // folds, rng))
-    stratum = 2 * has_hidden + (graph.links.both.degrees > 0)
+    stratum = 2 * has_hidden + is_active(graph)
     everyone = np.bincount(stratum[graph.rules.sources], minlength=4)
     weight = everyone / np.maximum(np.bincount(stratum[sources], minlength=4), 1)
     heuristics = Heuristics(graph.links, graph.context)
@@ -201,8 +204,8 @@ def _ndcg(held: list[_Holdout], lists: list[ScoredPairs]) -> np.ndarray:
 
 
 def _linked_sources(fold: Fold) -> np.ndarray:
-    """Heuristics have nothing for a node with no links, which would flatter the model."""
-    return fold.sources[fold.split.visible.links.both.degrees[fold.sources] > 0]
+    """Heuristics have nothing for a node with no links or events, which would flatter the model."""
+    return fold.sources[is_active(fold.split.visible)[fold.sources]]
 
 
 def _lists(ranker: Ranker, holdout: _Holdout, runner: Runner) -> ScoredPairs:
