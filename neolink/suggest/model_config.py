@@ -59,6 +59,7 @@ class ModelConfig:
         inside = tenant.any() and np.sum(tenant[links.source] == tenant[links.target])
         dated = links.time is not None
         longest_walk = (5 if sparse else 3) if large else LONGEST_WALK if sparse else 5
+        items = links.bipartite * (links.n - links.n_users)  # The more, the less a screen can tell.
         tokens, events = _roles_of_types(graph)
         return cls(
             kind=graph.kind,
@@ -68,11 +69,11 @@ class ModelConfig:
             context=tokens,
             attributes=(),
             include_linked=bool(include_linked) and repeated,
-            longest_walk=3 if dated and links.bipartite else longest_walk,
+            longest_walk=3 if links.bipartite and (dated or not sparse) else longest_walk,
             visits=8_000 if large else 16_000,
             item_neighbors=20 if large else 50,
             overlap_walks=graph.kind == "undirected" and not large,
-            shortlist_size=30 if large else 80 if dated or links.bipartite else 50,
+            shortlist_size=30 if large else 80 if dated else int(np.clip(items // 400, 50, 100)),
             lift_tail=True,
             by_tenant=bool(2 * inside > len(links)),
             static_context=tuple(name for name in tokens if _is_static(graph.context[name], links)),

@@ -18,6 +18,7 @@ from neolink.runtime.kernels import kernel
 from neolink.suggest.features.pair_features import Features
 
 _BLOCK = 128  # rows that are scored together, within the fastest cache
+_ROWS_PER_COPY = 1000  # that are scaled and turned at once, within the cache
 _LISTS_PER_STEP = 32
 _MOST_EPOCHS = 40  # Fewer examples do not gain from `least_steps`.
 _FEWEST_STEPS = 100
@@ -87,7 +88,10 @@ def train(examples: Examples, settings: Hyperparameters, seed: int) -> Network:
     rng = np.random.default_rng(seed)
     features, hits, lengths, weights = examples
     scaling = Scaling.of(features.values)
-    inputs = np.ascontiguousarray(scaling.apply(features.values).T)
+    inputs = np.empty(features.values.shape[::-1], np.float32)
+    for start in range(0, len(inputs), _ROWS_PER_COPY):
+        part = slice(start, start + _ROWS_PER_COPY)
+        inputs[part] = scaling.apply(features.values[:, part]).T
     count, width = len(lengths), inputs.shape[1]
     # A row of `places` for each list, padded to the length of the longest.
     offsets = np.arange(lengths.max())
@@ -111,7 +115,8 @@ def train(examples: Examples, settings: Hyperparameters, seed: int) -> Network:
     for step in range(1, steps + 1):
         chosen = rng.integers(0, count, _LISTS_PER_STEP)
         rows, goal = inputs.take(places[chosen].ravel(), axis=0), goals[chosen]
-        hidden = inner @ rows.T + bias[:, None]
+        hidden = inner @ rows.T
+        hidden += bias[:, None]
         np.maximum(hidden[:-1], 0, out=hidden[:-1])
         margins = np.where(padding[chosen], -np.inf, (outer @ hidden).reshape(goal.shape))
         if settings.listwise:
@@ -120,9 +125,8 @@ def train(examples: Examples, settings: Hyperparameters, seed: int) -> Network:
             expected = expit(margins)
         error = (expected - goal).ravel()
         outer_gradient[:-1] = hidden[:-1] @ error
-        hidden_gradient = np.outer(outer, error)
-        hidden_gradient[:-1] *= hidden[:-1] > 0
-        inner_gradient[:], bias_gradient[:] = hidden_gradient @ rows, hidden_gradient.sum(axis=1)
+        _pass_back(hidden, outer, error)
+        inner_gradient[:], bias_gradient[:] = hidden @ rows, hidden.sum(axis=1)
         total = gradient + shrink * flat
         mean += 0.1 * (total - mean)
         square += 0.01 * (total * total - square)
@@ -135,6 +139,15 @@ def _views(flat: np.ndarray, width: int) -> tuple[np.ndarray, np.ndarray, np.nda
     """The three kinds of weight within one array, so that one update serves them all."""
     units = len(flat) // (width + 2)
     return flat[2 * units :].reshape(units, width), flat[:units], flat[units : 2 * units]
+
+
+@kernel
+def _pass_back(hidden: np.ndarray, outer: np.ndarray, error: np.ndarray) -> None:
+    """Replace each unit's output by the loss's gradient at its input. The last unit is linear."""
+    for unit, outputs in enumerate(hidden):
+        weight, floor = outer[unit], np.float32(-np.inf if unit == len(hidden) - 1 else 0)
+        for row in range(len(error)):
+            outputs[row] = weight * error[row] * (outputs[row] > floor)
 
 
 @kernel

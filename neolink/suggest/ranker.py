@@ -7,8 +7,9 @@ With z the scorer's output, a pair's margin is a log-softmax over its source's s
 A cheap screen goes first, so that the expensive features are computed for the shortlist alone.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -29,6 +30,8 @@ from neolink.suggest.features.prepared_graph import PreparedGraph
 from neolink.suggest.features.sparse_walks import Vectors, strongest
 from neolink.suggest.scorers import EstimatorScorer, Scorer
 from neolink.suggest.training.calibration import HEAD, LIST_FEATURES, Calibration
+
+PairChoice: TypeAlias = Callable[[BatchPairs], np.ndarray]  # a mask
 
 
 class Candidates(NamedTuple):
@@ -113,22 +116,33 @@ class Ranker:
         return Candidates(pairs, features), margins, lengths == size
 
 
-def candidate_pool(walks: Walks, rows: np.ndarray | None = None) -> Candidates:
-    """All the candidates, with the cheap features."""
+def candidate_pool(
+    walks: Walks, rows: np.ndarray | None = None, choose: PairChoice | None = None
+) -> Candidates:
+    """All the candidates, or those chosen, with the cheap features."""
     pairs = walks.candidates(walks.config.shortlist_size, rows)
+    pairs = pairs if choose is None else walks.pairs(pairs.ids[choose(pairs)])
     return Candidates(pairs, cheap_features(walks, pairs))
 
 
 def shortlist(walks: Walks, screen: Scorer, rows: np.ndarray | None = None) -> Candidates:
     """The most promising candidates of each source, or of `rows`, with every feature."""
-    pool, features = candidate_pool(walks, rows)
+    return screened(walks, screen, candidate_pool(walks, rows))
+
+
+def screened(
+    walks: Walks, screen: Scorer, candidates: Candidates, choose: PairChoice | None = None
+) -> Candidates:
+    """The shortlists within these pools, or the pairs chosen from them, with every feature."""
+    pool, features = candidates
     margins = screen.margins(features)
     gaps = margins - pool.for_each(pool.maxima(margins))
     odds = Vectors(*pool.lists, np.exp(np.maximum(gaps, -80))[:, None])
     origins, size = walks.origins, walks.config.shortlist_size
     kept = strongest(odds, 0, origins.ones, size, origins.anyone, walks.sources, walks.scratch)
-    pairs = walks.pairs(pool.ids[kept])
-    return Candidates(pairs, features.at(kept).joined(expensive_features(walks, pairs)))
+    kept = kept if choose is None else kept[choose(walks.pairs(pool.ids[kept]))]
+    pairs, cheap = walks.pairs(pool.ids[kept]), features.at(kept)
+    return Candidates(pairs, cheap.joined(expensive_features(walks, pairs, cheap)))
 
 
 def lists_by_feature(walks: Walks, heuristic: str, k: int) -> ScoredPairs:

@@ -59,7 +59,8 @@ class Features(NamedTuple):
 
 
 def all_features(walks: Walks, pairs: BatchPairs) -> Features:
-    return cheap_features(walks, pairs).joined(expensive_features(walks, pairs))
+    cheap = cheap_features(walks, pairs)
+    return cheap.joined(expensive_features(walks, pairs, cheap))
 
 
 def cheap_features(walks: Walks, pairs: BatchPairs) -> Features:
@@ -94,7 +95,7 @@ def _cheap_scores(walks: Walks, pairs: BatchPairs) -> dict[str, np.ndarray]:
     norm = origins.hops["all"].norm[source] * walks.arrival_norm("all")[target]
     for hops, walk in walks.long.items():
         arrived = walks.look_up(walk, pairs)[BY_DEGREE]
-        scores[f"links: normalised walk of {hops}"] = arrived * norm
+        scores[_long_walk(hops)] = arrived * norm
     for out in prepared.outgoing:
         if ITEM_NEIGHBORS in prepared.hops:
             scores[f"item neighbours: votes of {out} links"] = count_along(out, ITEM_NEIGHBORS)
@@ -116,7 +117,7 @@ def _cheap_scores(walks: Walks, pairs: BatchPairs) -> dict[str, np.ndarray]:
     return scores | order_scores(walks, pairs) | typed_scores(walks, pairs)
 
 
-def expensive_features(walks: Walks, pairs: BatchPairs) -> Features:
+def expensive_features(walks: Walks, pairs: BatchPairs, cheap: Features) -> Features:
     """The pair scores that visit the target's neighbours."""
     prepared, source, target, scores = walks.prepared, pairs.source, pairs.target, {}
     origins = walks.origins
@@ -130,7 +131,7 @@ def expensive_features(walks: Walks, pairs: BatchPairs) -> Features:
             scores[f"{name}: closest peer"] = three[LARGEST_TERM] * source_norm
             scores[f"{name}: mean peer"] = three[BY_ROOT_DEGREE] * source_norm * norm * norm
             if name == "links":
-                scores |= _longer_walks(walks, pairs, three)
+                scores |= _longer_walks(walks, pairs, three, cheap, source_norm * norm)
     ordered = walks.config.follows_order  # Then `order_scores` covers recent links and second hops.
     for out in prepared.outgoing[: 1 if ordered else 2] if ITEM_NEIGHBORS in prepared.hops else ():
         # Those of the target's item neighbours that the source links to, or is one step from.
@@ -174,20 +175,25 @@ def _features_of_ends(walks: Walks, pairs: BatchPairs) -> dict[str, np.ndarray]:
     return rows
 
 
-def _longer_walks(walks: Walks, pairs: BatchPairs, three: np.ndarray) -> dict[str, np.ndarray]:
+def _longer_walks(
+    walks: Walks, pairs: BatchPairs, three: np.ndarray, cheap: Features, norm: np.ndarray
+) -> dict[str, np.ndarray]:
     """The classic scores that look past two hops, from the walks that are at hand."""
-    beyond = {hops: walks.look_up(walk, pairs) for hops, walk in walks.long.items()}
-    arrived = {2: walks.look_up(walks.along("all", "all"), pairs), 3: three} | beyond
-    damping = walks.prepared.katz_damping
+    common, two = cheap.named(("links: common neighbours", "links: resource allocation"))
+    pagerank = two + 0.75 * three[BY_DEGREE]
+    for hops in walks.long:
+        pagerank += 0.75 ** (hops - 2) * cheap.named((_long_walk(hops),))[0] / norm
+    target_norm = walks.arrival_norm("all")[pairs.target]
     return {
         PATHS: three[COUNT],
-        "links: katz": sum(damping ** (hops - 2) * each[COUNT] for hops, each in arrived.items()),
-        "links: rooted pagerank": sum(
-            0.75**hops * each[BY_DEGREE] for hops, each in arrived.items()
-        ),
-        "links: rp3beta": three[BY_DEGREE]
-        * walks.arrival_norm("all")[pairs.target] ** np.float32(0.8),
+        "links: katz": common + walks.prepared.katz_damping * three[COUNT],
+        "links: rooted pagerank": pagerank,
+        "links: rp3beta": three[BY_DEGREE] * target_norm ** np.float32(0.8),
     }
+
+
+def _long_walk(hops: int) -> str:
+    return f"links: normalised walk of {hops}"
 
 
 def _overlaps(two: np.ndarray, ours: np.ndarray, theirs: np.ndarray) -> dict[str, np.ndarray]:

@@ -23,6 +23,7 @@ HIDDEN_SHARE = 0.1
 HOLDOUT_SHARE = 0.04
 
 _TRAINING_SOURCES = 12_000
+_MOST_TRAINING_USERS = 20_000
 _HELD_OUT_SOURCES = 3_000
 _MOST_FOLDS = 16
 _MOST_DATED_FOLDS = 8
@@ -127,10 +128,12 @@ def _at_random(
         held.append(Fold(split, sources, held_out=True, before_holdout=False))
     reserved = HOLDOUT_SHARE * len(held)
     others: list[Fold] = []
-    while len(others) < most - len(held) and _size(others) < _TRAINING_SOURCES:
+    # A user's list has fewer features, and fewer of the lists hold a hit.
+    wanted = int(np.clip(0.6 * graph.links.n_users, _TRAINING_SOURCES, _MOST_TRAINING_USERS))
+    while len(others) < most - len(held) and _size(others) < wanted:
         hidden = (draw >= reserved) & (rng.random(len(draw)) < HIDDEN_SHARE / (1 - reserved))
         split = _hide(graph, config, hidden[units], HIDDEN_SHARE, rng)
-        sources = sample(_with_hidden_links(split), _TRAINING_SOURCES - _size(others), rng)
+        sources = sample(_with_hidden_links(split), wanted - _size(others), rng)
         others.append(Fold(split, sources, held_out=False, before_holdout=True))
     return held + others
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Generator, Sequence
 from contextlib import closing
 from dataclasses import replace
+from functools import partial
 from threading import Semaphore
 from typing import Any, NamedTuple, Self, TypeVar
 
@@ -13,23 +14,29 @@ from neolink.graph.links import Adjacency
 from neolink.runtime.runner import Runner
 from neolink.suggest.evaluation.splits import Split
 from neolink.suggest.features.attributes_and_context import Content
-from neolink.suggest.features.candidate_retrieval import source_chunks, walk_batches
+from neolink.suggest.features.candidate_retrieval import Walks, source_chunks, walk_batches
 from neolink.suggest.features.prepared_graph import PreparedGraph
 from neolink.suggest.model_config import ModelConfig
 from neolink.suggest.neural_network import Examples, Hyperparameters
-from neolink.suggest.ranker import Ranker, candidate_pool, shortlist
+from neolink.suggest.ranker import Candidates, Ranker, candidate_pool, screened
 from neolink.suggest.scorers import Scorer
 from neolink.suggest.training.calibration import Calibration
 from neolink.suggest.training.feature_importance import importances
 from neolink.suggest.training.folds import Fold, make_folds
 from neolink.suggest.training.holdout_validation import Quality, validate
-from neolink.suggest.training.training_examples import can_learn_from, fit_scorer, labelled
+from neolink.suggest.training.training_examples import (
+    can_learn_from,
+    fit_scorer,
+    labelled,
+    worth_learning,
+)
 from neolink.suggest.training.walk_search import find_walks
 
 R = TypeVar("R")
 
 _SCREEN_SOURCES = 2_500
 _SCREEN_MISSES = 0.25
+_PAIRS_PER_LIST = 50  # A softmax learns the same from a sample of a longer list's misses.
 _SCREEN = Hyperparameters(units=0, penalty=300, epochs=4, least_steps=100)
 _SCORER = Hyperparameters(units=48, penalty=50, epochs=6, least_steps=300)
 # Windows in time overlap, and habits drift, so their examples are trusted less.
@@ -132,8 +139,13 @@ def _examples(
 def _example_chunk(
     prepared: PreparedGraph, screen: Scorer | None, hidden: Adjacency, sources: np.ndarray
 ) -> list[Examples]:
-    """Shortlists or, to fit the screen itself, thinned pools."""
-    batches = walk_batches(prepared, sources)
-    if screen is None:
-        return [labelled(candidate_pool(walks), hidden, _SCREEN_MISSES) for walks in batches]
-    return [labelled(shortlist(walks, screen), hidden) for walks in batches]
+    """Shortlists or, to fit the screen itself, pools. Both are thinned before their features."""
+    misses = _SCREEN_MISSES if screen is None else _PAIRS_PER_LIST / prepared.config.shortlist_size
+    thinned, whole = (partial(worth_learning, hidden, share) for share in (misses, 1))
+
+    def candidates(walks: Walks) -> Candidates:
+        if screen is None:
+            return candidate_pool(walks, choose=thinned)
+        return screened(walks, screen, candidate_pool(walks, choose=whole), thinned)
+
+    return [labelled(candidates(walks), hidden) for walks in walk_batches(prepared, sources)]

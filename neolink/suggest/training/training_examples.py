@@ -7,6 +7,7 @@ import numpy as np
 
 from neolink.graph.link_lookup import are_linked
 from neolink.graph.links import Adjacency, pair_ids, scramble
+from neolink.suggest.features.candidate_retrieval import BatchPairs
 from neolink.suggest.features.pair_features import Features
 from neolink.suggest.neural_network import Examples, Hyperparameters, train
 from neolink.suggest.ranker import Candidates
@@ -16,18 +17,20 @@ _LEAST_LISTS = 30
 _MOST_ROWS_FOR_AN_ESTIMATOR = 30_000
 
 
-def labelled(candidates: Candidates, hidden: Adjacency, misses: float = 1) -> Examples:
-    """The lists that hold a hidden link, with a share of their `misses`."""
+def worth_learning(hidden: Adjacency, misses: float, pairs: BatchPairs) -> np.ndarray:
+    """The pairs of the lists that hold a hidden link: the hits, and a share of the `misses`."""
+    hits = are_linked(pairs.source, pairs.target, hidden)
+    sampled = hits | (scramble(pair_ids(pairs.source, pairs.target)) / 2.0**64 <= misses)
+    return sampled & (np.bincount(pairs.row, hits) > 0)[pairs.row]
+
+
+def labelled(candidates: Candidates, hidden: Adjacency) -> Examples:
     pairs, features = candidates
     hits = are_linked(pairs.source, pairs.target, hidden)
-    kept = (np.bincount(pairs.row, hits) > 0)[pairs.row]
-    if misses < 1:
-        kept &= hits | (scramble(pair_ids(pairs.source, pairs.target)) < misses * 2.0**64)
-    kept = np.flatnonzero(kept)
-    sources, lengths = np.unique(pairs.source[kept], return_counts=True)
+    sources, lengths = np.unique(pairs.source, return_counts=True)
     # NDCG averages over sources, so a hit counts for less where there are many to find.
     wanted = hidden.indptr[sources + 1] - hidden.indptr[sources]
-    return Examples(features.at(kept), hits[kept], lengths, np.minimum(wanted, 10) ** -0.5)
+    return Examples(features, hits, lengths, np.minimum(wanted, 10) ** -0.5)
 
 
 def joined(parts: Sequence[Examples]) -> Examples:
