@@ -103,7 +103,7 @@ def nodes_among_things(
         code, is_item = pd.factorize(things)[0], member >= links.n_users
         holders = pd.Series(member[is_item]).groupby(code[is_item]).agg(["min", "max"])
         only = holders["min"][holders["min"] == holders["max"]]
-        item = only.reindex(code, fill_value=-1).to_numpy(np.int32)
+        item = only.reindex(code, fill_value=-1).to_numpy(np.int32, copy=True)
         if 2 * np.sum(item[~is_item] >= 0) > np.sum(~is_item):
             return item
     if labels is None and len(keys.kinds) > 1 + links.bipartite:

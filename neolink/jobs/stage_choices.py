@@ -47,7 +47,7 @@ class Stages(NamedTuple):
             columns["node"] = measure_columns(measures)
         ranking = "ranking" if job.score else "model"
         running = {ranking: job.k is not None, "measures": measures, "scores": scores}
-        running["ranking"] = running.get("ranking") or bool(similar)
+        running["similar"] = bool(similar)
         stages = tuple(stage for stage, runs in running.items() if runs)
         work = Work(stages, scores=len(scores or ()), rows=job.n or 0)
         return cls(measures or [], scores or [], similar, whole_lists, columns, work)

@@ -17,6 +17,7 @@ from neolink.jobs.job_input import JobInput
 from neolink.jobs.run_summary import Saved
 from neolink.pairs import top_pair_batches, top_pairs
 from neolink.pairs.common_neighbor_scores import OVERLAPS
+from neolink.pairs.ranking_heuristics import Heuristics
 from neolink.runtime.atomic_files import FilePath, check_distinct, check_writable
 
 Batch = tuple[Any, pd.DataFrame]  # the sources asked about (None: those in the table), their lists
@@ -59,6 +60,8 @@ class Suggester:
                 f"A user and an item share no neighbours, so {score} is 0 for every pair. "
                 "Rank by rp3beta, rooted_pagerank or katz."
             )
+        if score:
+            Heuristics(graph.links, graph.context).check(score, self.definition.include_linked)
         if self.model is not None:
             with self._summary.timing("suggest"):
                 self.model.suggest(graph, 1, sources=graph.keys.index[:1])
@@ -99,7 +102,7 @@ class Suggester:
         if job.n is None:
             batches: Iterable[Batch] = top_pair_batches(graph, k=job.k or DEFAULT_K, **options)
         else:
-            batches = [(self.sources, top_pairs(graph, n=job.n, **options))]
+            batches = [(self.sources, top_pairs(graph, n=job.n, reasons=True, **options))]
         for sources, lists in batches:
             yield sources, lists[lists["score"] >= job.min_score] if job.min_score else lists
 

@@ -33,6 +33,7 @@ _STAGES = {
     "measures": Cost(50e6, 400, 40),
     "scores": Cost(50e6, 100, 60),
     "ranking": Cost(50e6, 100, 40),
+    "similar": Cost(50e6, 100, 200),
     "model": Cost(150e6, 900, 230),
 }
 # The model's training rows grow with the graph, up to a fixed number.

@@ -88,7 +88,7 @@ def train(examples: Examples, settings: Hyperparameters, seed: int) -> Network:
     rng = np.random.default_rng(seed)
     features, hits, lengths, weights = examples
     scaling = Scaling.of(features.values)
-    inputs = np.empty(features.values.shape[::-1], np.float32)
+    inputs = np.empty((len(hits), len(features.names)), np.float32)
     for start in range(0, len(inputs), _ROWS_PER_COPY):
         part = slice(start, start + _ROWS_PER_COPY)
         inputs[part] = scaling.apply(features.values[:, part]).T

@@ -58,6 +58,16 @@ def test_a_file_of_format_2_still_gives_its_scores():
     assert set(model.feature_importances_.index) <= set(model.explain(graph, expected).columns)
 
 
+def test_a_file_of_format_3_still_gives_its_lists():
+    folder = Path(__file__).parent / "format-3"
+    graph = nl.Graph.from_edges(pd.read_csv(folder / "edges.csv"), bipartite=True, time="time")
+    brands = frame((item, f"brand {item % 6}") for item in range(60)).assign(source_label="target")
+    expected = pd.read_csv(folder / "lists.csv")
+    model = nl.LinkPredictor.load(folder / "model")
+    lists = model.suggest(graph.with_context("BRAND", brands), 5, sources=range(4))
+    pd.testing.assert_frame_equal(lists[expected.columns], expected, rtol=1e-3)
+
+
 def test_the_file_holds_no_keys(saved):
     with zipfile.ZipFile(saved) as archive:
         content = b"".join(map(archive.read, archive.namelist()))
@@ -126,6 +136,8 @@ def test_any_array_with_wrong_contents_is_refused(saved, tmp_path):
         ("config", "longest_walk", 10**5),
         ("config", "kind", "a\nb"),
         ("config", "context", [[]]),
+        ("config", "typed_walks", [["item neighbours"]]),
+        ("config", "event_types", [1]),
         ("quality", "model", "good"),
         ("settings", "estimator", "forest"),
         ("importances", "target degree", "much"),

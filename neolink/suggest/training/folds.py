@@ -53,7 +53,7 @@ def make_folds(
     most_held_out: int = _MOST_HELD_OUT_FOLDS,
 ) -> list[Fold]:
     graph = replace(graph, rules=config.training_rules(graph.links, graph.rules))
-    events = sum(len(each.source) for each in (graph.links.events, *graph.context.values()))
+    events = len(graph.links.events.source) + sum(len(each[0]) for each in graph.context.values())
     affordable = _EVENTS_IN_ALL_FOLDS // max(events, 1)
     most = min(max(affordable, 2), _MOST_FOLDS)
     if config.dated:

@@ -54,9 +54,7 @@ def test_a_click_just_before_each_random_purchase_gives_nothing_away(purchases, 
 
 
 @pytest.mark.parametrize("dated", [True, False])
-@pytest.mark.parametrize(
-    "build", [added, pytest.param(by_hand, marks=pytest.mark.xfail(raises=ValueError))]
-)
+@pytest.mark.parametrize("build", [added, by_hand])
 def test_clicks_that_are_added_as_context_are_hidden_alike(purchases, build, dated):
     graphs = (each(purchases, clicks_before(purchases, dated)) for each in (build, typed))
     split, expected = (choose_split(graph, None, None, False, 0)[0] for graph in graphs)
@@ -71,6 +69,12 @@ def test_clicks_do_not_give_the_given_later_links_away(purchases, dated):
     split = choose_split(graph, None, later[["source", "target"]], False, 0)[0]
     assert set(shown(split)) == set(pairs_of(earlier))
     assert ("later context hidden" in split.description) == dated
+
+
+@pytest.mark.parametrize("dated", [True, False])
+def test_the_folds_of_a_fit_hide_the_clicks_too(purchases, dated):
+    quality = nl.LinkPredictor().fit(by_hand(purchases, clicks_before(purchases, dated))).quality_
+    assert max(quality.model, quality.heuristic_ndcg) < CHANCE
 
 
 def test_context_shows_up_to_the_first_of_the_later_links():
