@@ -17,7 +17,7 @@ from neolink.graph.edge_types import EdgeSchema, type_codes
 from neolink.graph.event_index import EventIndex
 from neolink.graph.graph import Graph
 from neolink.graph.id_sets import distinct
-from neolink.graph.keys import ENDS, column, exact_keys
+from neolink.graph.keys import ENDS, WHOLE_NUMBER, column, exact_keys
 from neolink.graph.links import Events, Links
 
 _ROLES = (*ENDS, "type", "time", "weight", "cost")
@@ -37,9 +37,14 @@ def columns_by_role(schema: EdgeSchema, table: pd.DataFrame) -> dict[str, Any]:
 def meets_rel_where(schema: EdgeSchema, table: pd.DataFrame) -> np.ndarray:
     """For each row. All do in a table that lacks the condition's columns, such as bare pairs."""
     if condition := schema.rel_where:
-        found, named = columns_by_role(schema, table), schema.columns
-        table = table.rename(columns={found[role]: named.get(role) or role for role in found})
-        if any(re.search(rf"\b{re.escape(str(name))}\b", condition) for name in table):
+
+        def is_used(name: Any) -> bool:
+            return name is not None and bool(re.search(rf"\b{re.escape(str(name))}\b", condition))
+
+        found = columns_by_role(schema, table)
+        own_names = {name: schema.columns.get(role) for role, name in found.items()}
+        table = table.rename(columns={name: own for name, own in own_names.items() if is_used(own)})
+        if any(map(is_used, table)):
             return evaluate_condition(table, "rel_where", condition).to_numpy()
     return np.ones(len(table), bool)
 
@@ -149,9 +154,8 @@ class EventReader:
         if all(keys.dtype == each.dtype for each in known.kinds.values()) or (nodes >= 0).all():
             return nodes
         # Taken for a stranger, a member would lose its blocks.
-        unknown = keys[nodes < 0]
-        whole = unknown[unknown.astype(str).str.fullmatch("0|-?[1-9][0-9]*")].tolist()
-        respelt = [int(key) if isinstance(key, str) else str(key) for key in whole]
+        whole = [key for key in keys[nodes < 0].tolist() if WHOLE_NUMBER.fullmatch(str(key))]
+        respelt = [int(key.split(".")[0]) if isinstance(key, str) else str(key) for key in whole]
         if respelt and (meant := known.find(respelt, end) >= 0).any():
             raise InputError(
                 f"The events have the {end} {whole[meant.argmax()]!r}, which the graph spells "

@@ -17,6 +17,8 @@ from neolink.graph.id_sets import distinct
 from neolink.graph.links import Links, pair_ids
 from neolink.pairs import ranking_heuristics
 from neolink.pairs.best_pairs import ScoredPairs, ranks
+from neolink.pairs.plain_rules import PlainRuleFinder
+from neolink.pairs.popularity import ProductFinder
 from neolink.pairs.walk_sums import Walk
 from neolink.suggest.features.candidate_retrieval import BatchPairs, Walks
 from neolink.suggest.features.heuristic_features import heuristic_scores
@@ -101,7 +103,7 @@ class Ranker:
         if walks.origins is walks.prepared:
             source, target, value = fallback.lists(size, walks.sources, walks.fallback_scratch())
         else:
-            source, target, value = lists_by_feature(walks, str(self.heuristic), size)
+            source, target, value = self._lists_of_guests(walks, fallback)
         row = np.searchsorted(walks.sources, source)
         listed, lengths = pair_ids(row, target), np.bincount(row, minlength=count)
         short = np.flatnonzero(lengths < size)
@@ -114,6 +116,24 @@ class Ranker:
         margins += pairs.for_each(lowest - 1 - pairs.maxima(margins))
         margins[np.searchsorted(pairs.ids, listed)] = np.log(value)
         return Candidates(pairs, features), margins, lengths == size
+
+    def _lists_of_guests(
+        self, walks: Walks, fallback: ranking_heuristics.TargetFinder
+    ) -> ScoredPairs:
+        """The fallback's, by the features that stand for it: its finder knows no guest."""
+        size, origins = walks.config.shortlist_size, walks.origins
+        pool = walks.candidates(size)
+        popular = fallback.popular if isinstance(fallback, PlainRuleFinder) else fallback
+        if isinstance(popular, ProductFinder):  # The model's popular candidates may be others.
+            lengths, target = origins.first_allowed(
+                popular.by_popularity, origins.rules, walks.sources, size
+            )
+            rows = np.repeat(np.arange(len(lengths)), lengths)
+            pool = walks.pairs(distinct(pool.ids, pair_ids(rows, target)))
+        values = heuristic_scores(str(self.heuristic), all_features(walks, pool))
+        best = best_first(pool, values)[ranks(pool.row) <= size]
+        best = best[values[best] > 0]
+        return pool.source[best], pool.target[best], values[best]
 
 
 def candidate_pool(
@@ -143,15 +163,6 @@ def screened(
     kept = kept if choose is None else kept[choose(walks.pairs(pool.ids[kept]))]
     pairs, cheap = walks.pairs(pool.ids[kept]), features.at(kept)
     return Candidates(pairs, cheap.joined(expensive_features(walks, pairs, cheap)))
-
-
-def lists_by_feature(walks: Walks, heuristic: str, k: int) -> ScoredPairs:
-    """Each source's best `k` candidates by the features that stand for a heuristic."""
-    pool = walks.candidates(walks.config.shortlist_size)
-    values = heuristic_scores(heuristic, all_features(walks, pool))
-    best = best_first(pool, values)[ranks(pool.row) <= k]
-    best = best[values[best] > 0]
-    return pool.source[best], pool.target[best], values[best]
 
 
 def bounded_heuristic(

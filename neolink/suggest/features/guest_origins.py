@@ -8,8 +8,8 @@ a member keeps. A newcomer, which has no link in the graph, gets it by one step 
     component    the largest of theirs
     vectors      the direction of their sum
 
-For anything else it gets the median of the graph's sources. The graph's own hops stay as they are,
-so no walk comes back through a guest's new links.
+For anything else it gets the median of the graph's sources. The graph's own hops and its targets'
+features stay as they are.
 """
 
 from dataclasses import replace

@@ -25,6 +25,7 @@ from neolink.suggest.features.sparse_walks import (
     LARGEST_TERM,
     row_dots,
 )
+from neolink.suggest.features.third_hop import third_hop
 
 PATHS = "links: paths of 3"
 
@@ -123,7 +124,7 @@ def expensive_features(walks: Walks, pairs: BatchPairs, cheap: Features) -> Feat
     origins = walks.origins
     for path in prepared.meta_paths:
         if path.third:
-            three = walks.pull(walks.along(path.first, path.second), path.third, pairs)
+            three = third_hop(walks, path, path.third, pairs)
             name, source_norm = path.name, origins.hops[path.first].norm[source]
             norm = walks.arrival_norm(path.third)[target]
             scores[f"{name}: random walk of 3"] = three[BY_DEGREE] * source_norm * source_norm

@@ -51,6 +51,7 @@ class GuestView(ViewerGraph):
         counts = {cause: int(rows.sum()) for cause, rows in without_list.items() if rows.any()}
         self.left_out = {**new.left_out, **counts}
 
+        self._origins: dict[PreparedGraph, PreparedGraph] = {}
         self._history = self._seen = self._history_of(self._events, self._whole)
         self._inside, self.limited = self._events, self.rules.blocked.degrees > 0
         if members.has_tenants:
@@ -69,8 +70,10 @@ class GuestView(ViewerGraph):
     def origins(self, prepared: PreparedGraph) -> PreparedGraph:
         if not self._members.has_tenants:
             return self.whole_origins
-        history = self._history_of(self._inside, prepared)
-        return GuestOrigins(prepared, self.links, history, self.nodes, self.rules.tenant)
+        if prepared not in self._origins:
+            rows = self._history_of(self._inside, prepared), self.nodes, self.rules.tenant
+            self._origins[prepared] = GuestOrigins(prepared, self.links, *rows)
+        return self._origins[prepared]
 
     def allow(self, row: np.ndarray, target: np.ndarray) -> np.ndarray:
         """`Rules.allow`, for candidates of guests that get a list."""
@@ -87,6 +90,7 @@ class GuestView(ViewerGraph):
         own = self._seen.both.adjacency, self.nodes
         return overlaps_without(self.links.both, self.rules.blocked, source, target, own)
 
+    @cached_property
     def viewers(self) -> Viewers:
         seen, of_nodes = self._seen, self.reasons.members.sight.tenant_of_node
         sight = Sight(np.maximum(self.nodes, -1), self._tenant, self.rules.blocked, of_nodes)

@@ -73,7 +73,7 @@ def suggestion_table(
         basis=pd.Index(_BASES).take(basis),
         **{name: exact[name] for name in _OVERLAPS},
         paths=paths,
-        **view.reasons.columns(view.viewers(), source, target, runner.threads),
+        **view.reasons.columns(view.viewers, source, target, runner.threads),
     )
 
 

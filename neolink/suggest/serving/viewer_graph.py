@@ -60,6 +60,7 @@ class ViewerGraph:
         """What walks on that graph know of their sources."""
         return prepared
 
+    @cached_property
     def viewers(self) -> Viewers:
         return self.reasons.members
 

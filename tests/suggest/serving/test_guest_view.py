@@ -1,7 +1,9 @@
 """`suggest(events=)`: its lists are checked against those of a graph built with those rows."""
 
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from functools import cache
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -9,6 +11,7 @@ import pytest
 
 import neolink as nl
 from neolink.graph.context import REJECTED
+from neolink.graph.keys import Keys
 from tests.suggest.graphs import frame, pairs_of, social
 
 FRIENDS = social().map("node-{:03}".format)
@@ -123,6 +126,64 @@ def test_followers_get_the_lists_of_the_rebuilt_graph():
     assert agreement(lists, model.suggest(graph, sources=range(20))) >= 0.8
 
 
+def test_walks_come_back_through_a_stranger(graph, model):
+    events, others = from_guests(FRIENDS, GUESTS[:1])
+    lists = model.suggest(nl.Graph.from_edges(others), 300, events=events, include_linked=True)
+    own = lists[lists.reason == "buy again"]
+    assert set(own.target) == set(events.target)
+    columns = [*EXACT, "paths"]
+    assert np.allclose(own[columns], model.explain(graph, own)[columns])
+
+
+def older_graphs():
+    """Of the model files of earlier releases: one weighted, and one with attributes."""
+    folder, node = Path(__file__).parents[1], np.arange(150)
+    nodes = pd.DataFrame({"age": node % 37, "team": [f"team {each % 7}" for each in node]})
+
+    def first(rows):
+        return nl.Graph.from_edges(rows, directed=True, time="time", weight="weight")
+
+    def second(rows):
+        graph = nl.Graph.from_edges(rows, time="time", nodes=nodes)
+        return graph.with_context("WORKS_AT", frame(enumerate(node % 11)))
+
+    return [(folder / "format-1", first), (folder / "format-2", second)]
+
+
+@pytest.mark.parametrize(("folder", "build"), older_graphs(), ids=["format 1", "format 2"])
+def test_older_models_serve_guests(folder, build):
+    model, rows = nl.LinkPredictor.load(folder / "model"), pd.read_csv(folder / "edges.csv")
+    guests = rows.source.unique()[-5:]
+    new = rows.source.isin(guests) & ~rows.source.duplicated(keep="last")
+    lists = model.suggest(build(rows[~new]), events=rows[new])
+    assert agreement(lists, model.suggest(build(rows), sources=guests)) >= 0.8
+    assert len(model.suggest(build(rows), events=frame([("new", rows.target[0])]))) == 10
+
+
+@pytest.mark.parametrize("heuristic", ["trending", "recent_three_hops", "carted_then_viewed"])
+def test_under_a_fallback_guests_follow_it_too(heuristic):
+    graph, model = shop()
+    fallen, ranker = nl.LinkPredictor(), replace(model._fitted.ranker, heuristic=heuristic)
+    fallen._adopt(model._fitted._replace(ranker=ranker), model._unlisted)
+    nothing = frame([("u007", "no such key")])
+    lists = fallen.suggest(graph, 5, events=nothing, max_per={"in": 2})
+    leader = model if heuristic == "carted_then_viewed" else fallen
+    usual = leader.suggest(graph, 5, sources="u007", max_per={"in": 2})
+    assert lists.target.tolist() == usual.target.tolist()
+
+
+def test_labels_tell_sources_apart(model):
+    keys = Keys({"Firm": pd.RangeIndex(150), "Person": pd.RangeIndex(150)})
+    graph = nl.Graph.from_rows(keys, *social().to_numpy(np.int32).T)
+    rows = [(7, 3, "Person", "Firm"), (500, 3, "Person", "Person"), (500, 4, "Firm", "Firm")]
+    events = frame(rows, "source_label", "target_label")
+    asked, lists = next(model.suggest_batches(graph, 1, events=events))
+    expected = [("Firm", 500), ("Person", 500), ("Person", 7)]
+    assert asked.tolist() == list(zip(lists.source_label, lists.source, strict=True)) == expected
+    one = model.suggest(graph, 1, events=events, sources=[("Person", 500)])
+    pd.testing.assert_frame_equal(one, lists[1:2].reset_index(drop=True))
+
+
 def test_the_last_click_leads():
     graph, model = shop()
     for user in ("u007", "someone"):
@@ -219,13 +280,13 @@ def test_a_list_is_the_same_in_any_batch_or_thread_and_nothing_changes():
     events = SHOP[:80].assign(
         user=lambda rows: rows.user.str.replace(r"u00([0-4])", r"\1", regex=True)
     )
-    copy, before = events.copy(), model.suggest(graph, sources=["u007"])
+    given, before = events.copy(), model.suggest(graph, sources=["u007"])
     with ThreadPoolExecutor(4) as pool:
         parts = [rows for _, rows in events.groupby("user")]
         alone = list(pool.map(lambda rows: model.suggest(graph, events=rows), parts))
     together = model.suggest(graph, events=events[::-1])
     pd.testing.assert_frame_equal(pd.concat(alone, ignore_index=True), together, rtol=1e-4)
-    pd.testing.assert_frame_equal(events, copy)
+    pd.testing.assert_frame_equal(events, given)
     pd.testing.assert_frame_equal(model.suggest(graph, sources=["u007"]), before)
 
 
