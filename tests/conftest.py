@@ -34,6 +34,15 @@ def pytest_configure():
     signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """With `-n`, one process gets all the tests of a server, or else of a file, and so sets up
+    their fixtures once."""
+    for item in items:
+        version = getattr(item, "callspec", None) and item.callspec.params.get("server")
+        item.add_marker(pytest.mark.xdist_group(version or item.path.stem))
+
+
 def versions_to_test():
     """Both releases, unless NEOLINK_TEST_VERSIONS lists some, separated by commas."""
     return os.environ.get("NEOLINK_TEST_VERSIONS", "").replace(",", " ").split() or VERSIONS
