@@ -42,10 +42,10 @@ def column_values(cells: pd.Series) -> sp.csr_array:
     return _holding(values.index.to_numpy()[kept], codes[kept], (len(cells), len(distinct)))
 
 
-def context_values(events: Context, n: int, first: int = 0) -> sp.csr_array:
-    """Nodes x whatever the events tie them to, in either direction, from the number `first` on."""
+def context_values(events: Context, n: int) -> sp.csr_array:
+    """Nodes x whatever the events tie them to, in either direction."""
     node, other = np.r_[events.source, events.target], np.r_[events.target, events.source]
-    kept = (node < n) & (other >= first)
+    kept = node < n
     codes, distinct = pd.factorize(other[kept])
     return _holding(node[kept], codes, (n, len(distinct)))
 

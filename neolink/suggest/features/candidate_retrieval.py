@@ -152,6 +152,7 @@ class Walks:
         found += [best(*each) for each in self._by_order_and_type(least)]
         ids = [pair_ids(np.repeat(all_rows, np.diff(each.indptr)), each.nodes) for each in found]
         ids.append(self._popular(rows, least if self.config.dated else least // 5))
+        ids += [self._popular(rows, least // 5, order) for order in prepared.other_favorites]
         pairs = self.pairs(distinct(*ids))
         if len(short := rows[pairs.lists.degrees[rows] < least]):
             return self.pairs(distinct(pairs.ids, self._popular(short, least)))
@@ -182,6 +183,7 @@ class Walks:
                 )
         if config.follows_order and config.include_linked:
             yield self.along(f"{REPEATS}slowly faded steps"), COUNT, least
+            yield self.along(f"{REPEATS}times"), COUNT, least // 2
         for name in config.types_of_interest:
             how = "latest" if config.follows_order else "times"
             yield self.along(f"{how} {forward(name)}"), COUNT, 2 * least
@@ -204,10 +206,10 @@ class Walks:
             sparse_walks.strongest(vectors, channel, factor, count, admitted, sources, self.scratch)
         )
 
-    def _popular(self, rows: np.ndarray, count: int) -> np.ndarray:
+    def _popular(self, rows: np.ndarray, count: int, order: Adjacency | None = None) -> np.ndarray:
         origins = self.origins
         lengths, target = origins.first_allowed(
-            origins.most_popular, origins.rules, self.sources[rows], count
+            order or origins.most_popular, origins.rules, self.sources[rows], count
         )
         return pair_ids(np.repeat(rows, lengths), target)
 

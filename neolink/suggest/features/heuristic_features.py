@@ -31,7 +31,6 @@ _FEATURES = {
     "jaccard": "links: jaccard",
     "adamic_adar": "links: adamic-adar",
     "resource_allocation": "links: resource allocation",
-    "katz": "links: katz",
     "rooted_pagerank": "links: rooted pagerank",
     "rp3beta": "links: rp3beta",
     "onward": "out-out paths: resource allocation",
@@ -53,6 +52,8 @@ def heuristic_scores(name: str, features: Features) -> np.ndarray:
     match name:
         case "popularity":
             return row("target in-degree", "target degree")
+        case "katz":  # That of all links ignores directions, so there it only breaks ties.
+            return 1e3 * row("out-out paths: common neighbours") + row("links: katz")
         case "reciprocal":
             return _answers_first(row, "reverse link: in", _SAME_TASTE)
         case "recent_reciprocal":

@@ -70,6 +70,8 @@ class PreparedGraph:
         lately = features.get("links received lately", features.get("new links lately"))
         self.popularity = links.into.degrees if lately is None else lately[:n].astype(np.float32)
         self.most_popular = targets_by_popularity(1.0 + self.popularity, self.rules)
+        others = (links.into.degrees, features["trending"][:n]) if config.follows_order else ()
+        self.other_favorites = [targets_by_popularity(each, self.rules) for each in others]
 
         if config.overlap_walks:
             self._add_overlaps(links, here)
