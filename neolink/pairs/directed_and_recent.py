@@ -23,6 +23,7 @@ from functools import cached_property
 import numpy as np
 import scipy.sparse as sp
 
+from neolink.graph.clock import Clock
 from neolink.graph.links import Adjacency, Links
 from neolink.pairs.walk_sums import Walk
 
@@ -87,17 +88,12 @@ class DirectedAndRecent:
 
     @cached_property
     def _ages(self) -> np.ndarray:
-        assert self.links.events.time is not None
-        return event_ages(self.links.events.time)
+        time = self.links.events.time
+        assert time is not None
+        return Clock.of(time).ages(time)
 
     def _faded(self, half_life: float) -> np.ndarray:
         return self.links.sum_events(0.5 ** np.minimum(self._ages / half_life, _MOST_HALVINGS))
-
-
-def event_ages(time: np.ndarray) -> np.ndarray:
-    """For each event, the share of events that came later."""
-    _, moment, counts = np.unique(time, return_inverse=True, return_counts=True)
-    return (1 - np.cumsum(counts) / max(len(moment), 1))[moment]
 
 
 def _last_of(steps: int) -> np.ndarray:

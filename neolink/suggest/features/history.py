@@ -13,26 +13,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from neolink.graph.clock import Clock
 from neolink.graph.context import Context
 from neolink.graph.id_sets import among, distinct
 from neolink.graph.link_lookup import are_linked
 from neolink.graph.links import Adjacency, Events, Links, pair_ids, split_pair_ids
 from neolink.suggest.features.sparse_walks import row_sums
-
-
-class Clock(NamedTuple):
-    """Turns times into ages."""
-
-    times: np.ndarray  # of the links' events: distinct and ascending
-    later: np.ndarray  # the share of them after each, and before these the share 1
-
-    @classmethod
-    def of(cls, time: np.ndarray) -> "Clock":
-        times, counts = np.unique(time, return_counts=True)
-        return cls(times, np.r_[1, 1 - np.cumsum(counts) / max(len(time), 1)])
-
-    def ages(self, time: np.ndarray) -> np.ndarray:
-        return self.later[np.searchsorted(self.times, time, side="right")]
 
 
 class Steps(NamedTuple):

@@ -6,6 +6,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from neolink.graph import Graph
+from neolink.graph.clock import Clock
 from neolink.graph.graph import rejected_ids
 from neolink.graph.links import Adjacency, Links, split_pair_ids
 from neolink.graph.rules import Rules
@@ -13,7 +14,7 @@ from neolink.pairs.common_neighbor_scores import overlaps
 from neolink.pairs.popularity import most_popular_allowed, targets_by_popularity
 from neolink.runtime.runner import Runner
 from neolink.suggest.features.attributes_and_context import Content
-from neolink.suggest.features.history import Clock, History
+from neolink.suggest.features.history import History
 from neolink.suggest.features.hop_names import (
     ANY,
     ANY_REVERSED,

@@ -1,6 +1,7 @@
 import numpy as np
 
-from neolink.suggest.features.history import Clock, History
+from neolink.graph.clock import Clock
+from neolink.suggest.features.history import History
 from neolink.suggest.features.item_neighbors import step_hops
 from tests.suggest.graphs import graph_of
 
