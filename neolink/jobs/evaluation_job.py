@@ -31,7 +31,7 @@ def evaluate(
     That file is read like the edge file or, without one, by the `read_edges` options in
     `hidden_format`.
     """
-    with opened_job(db, {"evaluation": out}, keep=0, **options) as (job_input, files):
+    with opened_job(db, {"evaluation": out}, [hidden], keep=0, **options) as (job_input, files):
         job_input.prepare(Work(("model",)))
         graph = job_input.features_of(job_input.read())
         later = None

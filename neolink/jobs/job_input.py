@@ -30,17 +30,25 @@ _STAGE_OPTIONS = with_role(Role.STAGE)
 
 @contextmanager
 def opened_job(
-    given: Any, paths: Mapping[str, FilePath | None], /, **options: Any
+    given: Any,
+    paths: Mapping[str, FilePath | None],
+    inputs: Sequence[Any] = (),
+    outputs: Sequence[FilePath | None] = (),
+    /,
+    **options: Any,
 ) -> Iterator[tuple["JobInput", FileSink]]:
     """Yield a job's input and the sink for the results' `paths`, and time the block.
 
     `options` are `CallOptions` or a `Definition`'s. They and the paths are checked before a server
-    is asked.
+    is asked. `inputs` and `outputs` are what else the call reads and writes, such as a model: no
+    output may replace an input that is a file.
     """
     call, options = CallOptions.split(options)
     given = FileSource(given) if isinstance(given, str | os.PathLike) else given
     kind = LocalInput if isinstance(given, FileSource | Graph) else DatabaseInput
-    check_distinct(paths.values(), given.paths if isinstance(given, FileSource) else [])
+    read = [each for each in inputs if isinstance(each, str | os.PathLike)]
+    read += given.paths if isinstance(given, FileSource) else []
+    check_distinct([*paths.values(), *outputs], read)
     summary = Summary()
     files = FileSink(summary, paths, call.format, call.keep)
     with summary.timing("total"):

@@ -1,6 +1,5 @@
 """The nightly job: check, read, compute, write."""
 
-import os
 from typing import Any
 
 from neolink.jobs.database_sink import database_sink
@@ -12,7 +11,7 @@ from neolink.jobs.stage_choices import Stages
 from neolink.jobs.suggester import Suggester
 from neolink.measures import centralities
 from neolink.pairs import pair_scores
-from neolink.runtime.atomic_files import FilePath, check_distinct
+from neolink.runtime.atomic_files import FilePath
 from neolink.runtime.runner import Runner
 from neolink.suggest.serving.similar_items import check_has_items, similar_items
 
@@ -66,9 +65,7 @@ def run_stages(
     all_sources, job_input = sources is None, None
     options |= {"is_run": is_run, "all_sources": all_sources}
     try:
-        models = [each for each in (model, save_model) if isinstance(each, str | os.PathLike)]
-        check_distinct(paths.values(), models)
-        with opened_job(db, paths, **options) as (job_input, files):
+        with opened_job(db, paths, [model], [save_model], **options) as (job_input, files):
             suggests = job_input.definition.k is not None
             suggester = Suggester(job_input, sources, model, save_model) if suggests else None
             job, notes = (suggester or job_input).definition, job_input.summary.notes

@@ -37,7 +37,7 @@ def report(
     """`caption` and `clusters` name attributes of the nodes. `db` and `options` are as in `run`."""
     check_report_path(out)
     names, shown = _report_measures(measures, size), list(filter(None, [caption, clusters]))
-    with opened_job(db, {}, **options) as (job_input, _):
+    with opened_job(db, {}, [model], [out], **options) as (job_input, _):
         suggester, summary = Suggester(job_input, model=model), job_input.summary
         suggester.definition = replace(suggester.definition, n=None)  # The page shows lists.
         work = Work(("ranking" if suggester.definition.score else "model", "measures"))

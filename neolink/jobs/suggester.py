@@ -18,7 +18,7 @@ from neolink.jobs.run_summary import Saved
 from neolink.pairs import top_pair_batches, top_pairs
 from neolink.pairs.common_neighbor_scores import OVERLAPS
 from neolink.pairs.ranking_heuristics import Heuristics
-from neolink.runtime.atomic_files import FilePath, check_distinct, check_writable
+from neolink.runtime.atomic_files import FilePath, check_writable
 
 Batch = tuple[Any, pd.DataFrame]  # the sources asked about (None: those in the table), their lists
 
@@ -48,8 +48,6 @@ class Suggester:
             if definition.score:
                 raise InputError("Ranking by one score trains no model, so there is none to save.")
             check_writable(self.save_model)
-            if file := self.job_input.file:
-                check_distinct([self.save_model], file.paths)
 
     def prepare(self, graph: Graph) -> None:
         """Refuse unknown sources and an unfit saved model, before anything is written."""

@@ -21,9 +21,9 @@ def check_writable(path: FilePath) -> None:
 
 def check_distinct(outputs: Iterable[FilePath | None], inputs: Iterable[FilePath | None]) -> None:
     """No output may take the place of an input, or of another output."""
-    taken = {os.path.realpath(path) for path in inputs if path and path != "-"}
+    taken = {_real(path) for path in inputs if path and path != "-"}
     for path in filter(None, outputs):
-        if (real := os.path.realpath(path)) in taken:
+        if (real := _real(path)) in taken:
             raise InputError(
                 f"Cannot write {os.fspath(path)!r}: this call reads or writes it already. Give "
                 "each result one file of its own."
@@ -53,6 +53,10 @@ def replacing(path: FilePath, private: bool = False) -> Iterator[Path]:
             temporary.unlink(missing_ok=True)
 
 
+def _real(path: FilePath) -> str:
+    return os.path.realpath(Path(path).expanduser())
+
+
 def _destination(path: FilePath) -> Path:
     name, given = os.fspath(path), Path(path).expanduser()
     if given.is_dir() or name.endswith(("/", os.sep)):
@@ -63,7 +67,7 @@ def _destination(path: FilePath) -> Path:
         raise InputError(f"Cannot write {name!r}: it is read-only.")
     if not given.parent.is_dir():
         raise InputError(f"Cannot write {name!r}: there is no folder {str(given.parent)!r}.")
-    return Path(os.path.realpath(given))
+    return Path(_real(path))
 
 
 def _create_beside(destination: Path, private: bool = False) -> Path:

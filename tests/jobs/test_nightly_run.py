@@ -7,6 +7,7 @@ import pytest
 from pandas.testing import assert_frame_equal
 
 import neolink as nl
+from neolink.jobs.evaluation_job import evaluate
 from neolink.jobs.file_sink import FileSink
 from neolink.jobs.run_summary import Summary
 from neolink.pairs import pair_groups, top_pair_batches
@@ -59,13 +60,22 @@ def test_the_lists_of_a_heuristic_come_in_batches(monkeypatch):
     assert_frame_equal(summary.tables["suggestions"], expected)
 
 
-def test_a_result_cannot_replace_the_edge_file(tmp_path):
+def test_a_result_cannot_replace_the_edge_file(tmp_path, monkeypatch):
     CLUB.edges.to_csv(path := tmp_path / "edges.csv", index=False)
     before = path.read_text()
     other = tmp_path / "other.csv"
-    for files in ({"out": path}, {"save_model": path}, {"out": other, "model": other}):
+    for home in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(home, str(tmp_path))
+    for job, files in [
+        (nl.run, {"out": path}),
+        (nl.run, {"out": "~/edges.csv"}),
+        (nl.run, {"save_model": path}),
+        (nl.run, {"out": other, "model": other}),
+        (nl.run, {"out": other, "save_model": other}),
+        (evaluate, {"out": other, "hidden": other}),
+    ]:
         with pytest.raises(nl.NeolinkError, match="reads or writes it already"):
-            nl.run(path, **files)
+            job(path, **files)
     assert path.read_text() == before
 
 
