@@ -35,10 +35,13 @@ class Context(NamedTuple):
     def undated(self) -> np.ndarray:
         return np.ones(len(self.source), bool) if self.time is None else np.isnan(self.time)
 
-    @property
-    def dated(self) -> bool:
-        """Whether most of its events have a time."""
-        return self.time is not None and 2 * self.undated.sum() <= len(self.time)
+    def can_be_placed(self, links: Links) -> bool:
+        """Whether a split can show a pair's events and hide its link. Where links have times, that
+        takes times on most events, and a moment between two links to cut at."""
+        if (time := links.events.time) is None:
+            return True
+        dated = self.time is not None and 2 * self.undated.sum() <= len(self.time)
+        return bool(dated and len(time) and np.ptp(time))
 
     def joins_pair(self, links: Links) -> np.ndarray:
         """Whether each event is between two nodes that could be linked, such as a view."""

@@ -131,8 +131,8 @@ class ModelConfig:
 def _roles_of_types(graph: Graph) -> tuple[tuple[str, ...], tuple[str, ...]]:
     """The types that are tokens, and those that are a source's own events.
 
-    The latter often fall on pairs that are also linked. Where only the links have times, nobody
-    knows which came first, so such a type has neither role and serves in typed walks alone.
+    The latter often fall on pairs that are also linked. One that cannot be placed before or after
+    its links has neither role, and serves in typed walks alone.
     """
     links, on_links = graph.links, {}
     for name, events in graph.context.items():
@@ -143,7 +143,7 @@ def _roles_of_types(graph: Graph) -> tuple[tuple[str, ...], tuple[str, ...]]:
             of_pairs = count > _LEAST_SHARE_OF_LINKS * min(len(links), 10 * len(events.source))
         if of_pairs and name != REJECTED:
             on_links[name] = count
-    placed = [name for name in sorted(on_links) if links.time is None or graph.context[name].dated]
+    placed = [name for name in sorted(on_links) if graph.context[name].can_be_placed(links)]
     chosen = sorted(placed, key=lambda name: -on_links[name])[:_MOST_EVENT_TYPES]
     tokens = graph.context.keys() - on_links.keys() - {REJECTED}
     return tuple(sorted(tokens)), tuple(sorted({*chosen, *graph.context.keys() & {REJECTED}}))

@@ -96,7 +96,10 @@ def _over_time(
     time = event_times(graph.links)
     # Where one moment holds many events, such as a year, all those windows may be the same.
     if min(windows.values()) > newest and (earlier := time[time < newest]).size:
-        windows[float(earlier.max())] = newest
+        windows[min(float(earlier.max()), *windows)] = newest
+    elif config.types_of_interest and newest == time.min():  # An import, and a few days since.
+        middle = time_cut(graph, np.mean(time > newest) / 2)
+        windows, newest = {middle: np.inf} | ({newest: middle} if newest < middle else {}), middle
     each = 2 * _TRAINING_SOURCES // (len(windows) + 2)
     for cut, until in windows.items():
         split = hide_after(graph, cut, until, include_linked=config.include_linked)

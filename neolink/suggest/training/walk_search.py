@@ -30,6 +30,7 @@ _LINKS = 1_000
 _DECOYS = 2  # for each link
 _LEAST_PER_HOP = 12  # edges that one node offers along one kind of hop, before paths are thinned
 _PATHS_PER_SOURCE = 600
+_CHOICES_PER_SOURCE = 10_000  # of a path and its next kind of hop
 _CONTENDERS = 1_500
 _MOST_WALKS = 24
 _LEAST_SCORE = 3.7  # standard errors: among a thousand useless walks, one in five fits finds one
@@ -73,9 +74,8 @@ def find_walks(
 
 
 def _can_be_placed(walk: tuple[str, ...], graph: Graph) -> bool:
-    """Splits remove a hidden pair's own undated events, so those would speak against any link."""
-    is_own = len(walk) == 1 and graph.links.time is not None
-    return not is_own or all(graph.context[name].dated for name in types_in(walk))
+    """Splits remove a hidden pair's own unplaced events, so those would speak against any link."""
+    return len(walk) > 1 or all(graph.context[n].can_be_placed(graph.links) for n in types_in(walk))
 
 
 class _TypedGraph:
@@ -98,8 +98,12 @@ class _TypedGraph:
         self._group_start, self._group_hop = start[self._first], hop[self._first]
         ids = pair_ids(start, self._end)
         by_ends = np.argsort(ids, kind="stable")
-        self._ids = ids[by_ends]
-        self._group_of = np.repeat(np.arange(len(self._first)), self._sizes)[by_ends]
+        ids, group = ids[by_ends], np.repeat(np.arange(len(self._first)), self._sizes)[by_ends]
+        # Repeats are looked up as one edge: a bot may have viewed one page 100,000 times.
+        firsts = np.flatnonzero(np.diff(ids, prepend=-1) | np.diff(group, prepend=-1))
+        self._ids, self._group_of = ids[firsts], group[firsts]
+        self._repeats = np.diff(firsts, append=len(ids))
+        self._hops_from = np.bincount(self._group_start, minlength=graph.n_nodes)
 
     def inputs(
         self, source: np.ndarray, origin: np.ndarray, target: np.ndarray
@@ -130,6 +134,7 @@ class _TypedGraph:
 
     def _onward(self, paths: _Paths, origins: int) -> _Paths:
         """One more hop of every kind, thinned to a bounded number of paths for each origin."""
+        paths = self._affordable(paths, origins)
         path, group = _matches(paths.node, self._group_start)
         taken = np.minimum(self._sizes[group], max(_PATHS_PER_SOURCE // self._base, _LEAST_PER_HOP))
         wanted = np.bincount(paths.origin[path], taken, origins)[paths.origin[path]]
@@ -146,6 +151,15 @@ class _TypedGraph:
             before.chance / taken[row],
         )
 
+    def _affordable(self, paths: _Paths, origins: int) -> _Paths:
+        """Where nodes have very many types, only a sample of an origin's paths goes on."""
+        choices = np.bincount(paths.origin, self._hops_from[paths.node], origins)[paths.origin]
+        if choices.max(initial=0) <= _CHOICES_PER_SOURCE:
+            return paths
+        share = _CHOICES_PER_SOURCE / np.maximum(choices, _CHOICES_PER_SOURCE)
+        kept = self._rng.random(len(share)) < share
+        return paths._replace(chance=paths.chance / share).take(kept)
+
     def _arrivals(
         self, paths: _Paths, origin: np.ndarray, target: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -154,7 +168,7 @@ class _TypedGraph:
         found, edge = _matches(pair_ids(paths.node[path], target[pair]), self._ids)
         path, group = path[found], self._group_of[edge]
         walk = paths.walk[path] * self._base + self._group_hop[group]
-        return walk, pair[found], paths.chance[path] / self._sizes[group]
+        return walk, pair[found], paths.chance[path] * self._repeats[edge] / self._sizes[group]
 
 
 def _matches(wanted: np.ndarray, ordered: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -72,6 +72,19 @@ def test_a_cart_is_worth_more_than_a_view(carts):
     assert "CARTED" in model.feature_importances_.index[0]
 
 
+@pytest.mark.parametrize("imported_until", [1650, 1820])
+def test_carts_are_learned_from_the_days_since_an_import(carts, imported_until):
+    """What was imported has one time."""
+    past = carts[0]
+    past = past.assign(time=past.time.clip(lower=imported_until))
+    assert fitted(past, time="time", **TYPED)[1].quality_.model > 0.5
+
+
+def test_links_of_one_moment_are_hidden_at_random(carts):
+    quality = fitted(carts[0].assign(time=7), time="time", **TYPED)[1].quality_
+    assert "at random" in quality.split and quality.lists > 100
+
+
 def test_a_saved_model_keeps_its_types_and_asks_for_them(carts, tmp_path):
     past, _, graph, model = carts
     model.save(tmp_path / "model")
