@@ -238,6 +238,12 @@ class TypedEdges:
 
     def _holders(self, name: str, keys: pd.Index) -> str:
         """The side that holds a type's things, where its keys fit both: one far better."""
+        known = self._known.values()
+        if all(n_shared(keys, each) for each in known) and not n_shared(*known):
+            raise InputError(
+                f"The sources of the type {name!r} are both users and items. Give the users' rows "
+                "one type, and the items' rows another."
+            )
         misfit = {side: 1 - jaccard(keys, known) for side, known in self._known.items()}
         best, other = sorted(misfit, key=misfit.__getitem__)
         if misfit[other] <= _CLEARLY_MORE * misfit[best] + 0.05:

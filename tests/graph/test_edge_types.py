@@ -135,3 +135,11 @@ def test_the_ban_on_a_rejected_pair_comes_and_goes_with_its_event():
     assert (events(everything, REJECTED), everything.notes) == ([], ())
     with pytest.raises(InputError, match="rel_where"):
         nl.Graph.from_edges(rows, weight="stars")
+
+
+def test_items_are_not_taken_for_users_where_one_type_has_both():
+    rows = [(f"user {number}", f"item {number % 3}", "buy") for number in range(30)]
+    rows += [(key, "Oslo", "in") for row in rows for key in row[:2]]
+    events = pd.DataFrame(rows, columns=["source", "target", "type"])
+    with pytest.raises(nl.NeolinkError, match="'in' are both users and items"):
+        nl.Graph.from_edges(events, bipartite=True, type="type", rel="buy")
