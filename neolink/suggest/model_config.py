@@ -9,6 +9,7 @@ from neolink.graph import Graph
 from neolink.graph.context import REJECTED, Context
 from neolink.graph.links import Links
 from neolink.graph.rules import Rules
+from neolink.graph.stand_ins import as_pair_events
 
 LONGEST_WALK = 8
 
@@ -61,6 +62,7 @@ class ModelConfig:
         longest_walk = (5 if sparse else 3) if large else LONGEST_WALK if sparse else 5
         items = links.bipartite * (links.n - links.n_users)  # The more, the less a screen can tell.
         tokens, events = _roles_of_types(graph)
+        context = {**graph.context, **as_pair_events(graph.context, links)}
         return cls(
             kind=graph.kind,
             dated=dated,
@@ -76,7 +78,7 @@ class ModelConfig:
             shortlist_size=30 if large else 80 if dated else int(np.clip(items // 400, 50, 100)),
             lift_tail=True,
             by_tenant=bool(2 * inside > len(links)),
-            static_context=tuple(name for name in tokens if _is_static(graph.context[name], links)),
+            static_context=tuple(name for name in tokens if _is_static(context[name], links)),
             event_types=events,
             typed_walks=(),
             link_name="+".join(graph.schema.rel) or "link",

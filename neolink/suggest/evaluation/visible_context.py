@@ -8,6 +8,7 @@ from collections.abc import Mapping
 from neolink.graph import Graph
 from neolink.graph.context import REJECTED, Context
 from neolink.graph.links import Links
+from neolink.graph.stand_ins import as_pair_events
 
 _MOST_NAMES = 3
 
@@ -22,9 +23,10 @@ def visible_context(
     # If a linked pair can be an answer, as a repeat or the other way round, then a gap in its
     # events would give that away. So there all linked pairs go without.
     answers_may_be_linked, visible = include_linked or shown.directed, {}
+    of_pairs = as_pair_events(graph.context, graph.links)
     for name, events in graph.context.items():
         telling = (events.undated | (cut is None)) & (name != REJECTED)  # That one is no answer.
-        unplaced = events.take(telling)
+        unplaced = of_pairs.get(name, events).take(telling)
         on_shown, on_hidden = unplaced.on_links(shown), unplaced.on_links(hidden)
         telling[telling] = on_hidden | on_shown if answers_may_be_linked else on_hidden & ~on_shown
         later = False if events.time is None or cut is None else events.time > cut
@@ -35,8 +37,9 @@ def visible_context(
 def assumptions(graph: Graph) -> list[str]:
     """A clause for each thing that any split of the graph assumes."""
     on_pairs, ties = [], []
-    for name in sorted(graph.context.keys() - {REJECTED}):
-        events = graph.context[name]
+    context = {**graph.context, **as_pair_events(graph.context, graph.links)}
+    for name in sorted(context.keys() - {REJECTED}):
+        events = context[name]
         joins_pair = events.joins_pair(graph.links)[events.undated]
         on_pairs += [name] * bool(joins_pair.any())
         ties += [name] * (not joins_pair.all())

@@ -21,6 +21,7 @@ from scipy.special import expit
 
 from neolink.graph import Graph
 from neolink.graph.links import pair_ids
+from neolink.graph.stand_ins import as_pair_events
 from neolink.suggest.evaluation.splits import may_suggest
 from neolink.suggest.features.hop_names import backward, forward, link_hops, types_in
 from neolink.suggest.model_config import ModelConfig
@@ -69,13 +70,16 @@ def find_walks(
     )
     known = {(hop,) for name in config.event_types for hop in (forward(name), backward(name))}
     is_new = np.array([bool(types_in(walk)) and walk not in known for walk in walks], bool)
-    inputs[[not _can_be_placed(walk, graph) for walk in walks]] = 0
+    inputs[_are_unplaced(walks, graph)] = 0
     return tuple(walks[place] for place in _selected(inputs, is_link, is_new))
 
 
-def _can_be_placed(walk: tuple[str, ...], graph: Graph) -> bool:
-    """Splits remove a hidden pair's own unplaced events, so those would speak against any link."""
-    return len(walk) > 1 or all(graph.context[n].can_be_placed(graph.links) for n in types_in(walk))
+def _are_unplaced(walks: list[tuple[str, ...]], graph: Graph) -> list[bool]:
+    """Splits remove a hidden pair's own unplaced events, so those would speak against any link.
+    One that goes through a thing, such as an order, takes two hops."""
+    unplaced = {name for name, each in graph.context.items() if not each.can_be_placed(graph.links)}
+    by_length = {1: unplaced, 2: unplaced & as_pair_events(graph.context, graph.links).keys()}
+    return [not by_length.get(len(walk), set()).isdisjoint(types_in(walk)) for walk in walks]
 
 
 class _TypedGraph:

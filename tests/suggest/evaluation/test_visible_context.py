@@ -62,6 +62,31 @@ def test_clicks_that_are_added_as_context_are_hidden_alike(purchases, build, dat
     assert set(shown(split)) == set(pairs_of(split.visible.edges))
 
 
+@pytest.mark.parametrize(
+    ("middle", "bipartite"), [("order", True), ("page", True), ("request", False)]
+)
+def test_undated_events_through_a_thing_give_nothing_away(purchases, middle, bipartite):
+    things = f"{middle} " + (purchases.target if middle == "page" else purchases.time.astype(str))
+    undated = clicks_before(purchases, dated=False)
+    legs = undated.assign(target=things, type="to"), undated.assign(source=things, type="from")
+    events = pd.concat([purchases.assign(type="buy"), *legs])
+    graph = nl.Graph.from_edges(events, type="type", rel="buy", time="time", bipartite=bipartite)
+    quality = nl.LinkPredictor().fit(graph).quality_
+    assert max(quality.model or 0, quality.heuristic_ndcg) < CHANCE
+    assert "was hidden too" in quality.split
+
+
+def test_a_category_that_users_and_items_share_is_never_hidden(purchases):
+    ties = [
+        frame((key, f"city {key[-1]}") for key in purchases[end].unique()).assign(type=end)
+        for end in ("source", "target")
+    ]
+    events = pd.concat([purchases.assign(type="buy"), *ties])
+    graph = nl.Graph.from_edges(events, type="type", rel="buy", **SHOP)
+    visible = choose_split(graph, None, None, False, 0)[0].visible
+    assert [len(each.source) for each in visible.context.values()] == list(map(len, ties))
+
+
 @pytest.mark.parametrize("dated", [True, False])
 def test_clicks_do_not_give_the_given_later_links_away(purchases, dated):
     earlier, later = purchases[:1300], purchases[1300:]
