@@ -266,7 +266,7 @@ def test_context_makes_nodes_share_things(driver, cypher):
     sharing = {
         name: np.argwhere(np.triu((matrix @ matrix.T).toarray(), 1)).tolist()
         for name, events in graph.context.items()
-        for matrix in [events.memberships(graph.n_nodes)]
+        for matrix in events.memberships(graph.n_nodes)[:1]
     }
     assert sharing == {"WORKS_AT": [[0, 4]], "MARRIED": [[1, 3]]}
     assert graph.n_edges == 4
