@@ -3,7 +3,7 @@
 Each search gives them strongest first, with -1 for none, and their strengths. With d the degree:
 
     by_two_ties      own nodes a that are tied to the target                     1 / d(a)
-    by_three_ties    own nodes a that share c neighbours with the target         c / √d(a)
+    by_three_ties    own nodes a that share c neighbours or baskets with it      c / √d(a)
     by_any_walk      the own node from which a shortest walk reaches the target
     by_shared_value  nodes that hold one of some values                          the value's worth
 
@@ -116,11 +116,19 @@ def by_two_ties(
 
 @kernel_using(link_lookup)
 def by_three_ties(
-    sight: Sight, own: Adjacency, ties: Adjacency, row: np.ndarray, target: np.ndarray
+    sight: Sight,
+    own: Adjacency,
+    ties: Adjacency,
+    owner: np.ndarray,
+    row: np.ndarray,
+    target: np.ndarray,
 ) -> Leads:
-    """Of a busy node only the first neighbours are read. Those of two nodes are alike, which two
+    """A neighbour in `ties` counts if the viewer sees its `owner`, which ascends: a basket's user,
+    or a node itself.
+
+    Of a busy node only the first neighbours are read. Those of two nodes are alike, which two
     random samples would not be, and the count is scaled up by the smaller share that was read."""
-    leads, marks = no_leads(len(row)), np.zeros(len(ties.indptr), np.uint16)
+    leads, marks = no_leads(len(row)), np.zeros(len(owner), np.uint16)
     common, share, start = np.zeros(_LANES, np.int32), np.ones(_LANES), 0
     while start < len(row):
         viewer, stop = row[start], _end_of_run(row, start, _LANES)
@@ -128,9 +136,9 @@ def by_three_ties(
             share[lane] = min(1, _MARKED_NEIGHBORS / _degree(ties, end))
             for node in _row(ties, end)[:_MARKED_NEIGHBORS]:
                 marks[np.uint32(node)] |= 1 << lane
-        marks[sight.node[viewer]] = 0  # The last mark is spare, for -1.
+        _unmark(marks, owner, sight.node[viewer])
         for node in _row(sight.blocked, viewer):
-            marks[node] = 0
+            _unmark(marks, owner, node)
         nodes, least_share = _spread(_row(own, viewer), _MOST_OWN), 1.0
         most = max(2 * _VISITS // max(len(nodes), 1), 1)
         for node in nodes:
@@ -151,14 +159,26 @@ def by_three_ties(
             for node in _row(ties, target[pair])[:_MARKED_NEIGHBORS]:
                 marks[np.uint32(node)] = 0
             if leads[0][pair, 0] < 0 and min(least_share, share[pair - start]) < 1:
-                _look_up_shared(sight, viewer, nodes, ties, target[pair], leads, pair)
+                _look_up_shared(sight, viewer, nodes, ties, owner, target[pair], leads, pair)
         start = stop
     return leads
 
 
 @register_jitable
+def _unmark(marks: np.ndarray, owner: np.ndarray, node: int) -> None:
+    marks[np.searchsorted(owner, node) : np.searchsorted(owner, node, "right")] = 0
+
+
+@register_jitable
 def _look_up_shared(
-    sight: Sight, row: int, own: np.ndarray, ties: Adjacency, target: int, leads: Leads, pair: int
+    sight: Sight,
+    row: int,
+    own: np.ndarray,
+    ties: Adjacency,
+    owner: np.ndarray,
+    target: int,
+    leads: Leads,
+    pair: int,
 ) -> None:
     """For a quiet node and a busy one, whose first neighbours seldom meet."""
     for node in own:
@@ -169,7 +189,7 @@ def _look_up_shared(
         )
         common = 0
         for other in _spread(_row(ties, quiet), max(_VISITS // 4 // len(own), 1)):
-            common += is_linked(busy, other, ties) and _sees(sight, row, other)
+            common += is_linked(busy, other, ties) and _sees(sight, row, owner[other])
         if common:
             _offer(leads, pair, node, common / np.sqrt(_degree(ties, node)))
 

@@ -13,6 +13,7 @@ import numpy as np
 import pandas as pd
 
 from neolink.graph import Graph
+from neolink.graph.baskets import Baskets
 from neolink.graph.context import REJECTED
 from neolink.graph.event_index import rows_from, rows_of
 from neolink.graph.id_sets import joined_ids
@@ -26,6 +27,7 @@ from neolink.pairs.shared_values import SharedValues
 from neolink.runtime.runner import Runner, split_by_work
 
 FILLER = "little known"
+OF_PURCHASES = "bought together", "also bought"  # of items that share a basket, or only a user
 
 _RECENT_SHARE = 0.2  # of the events
 _LEAST_POPULAR = 2  # links
@@ -152,10 +154,14 @@ class Reasons:
         links, ties, (sight, out, into, events, _) = self._links, self._ties, viewers
         two = partial(leading_nodes.by_two_ties, sight)
         three = partial(leading_nodes.by_three_ties, sight)
+        itself = self.members.sight.node
         if types := [name.lower() for name in self.types]:
             yield types, lambda row, target: (events.type_of(row, target), None)
         if links.bipartite:
-            yield _led("bought together", partial(three, out, links.both))
+            together, also = OF_PURCHASES
+            if self._baskets:
+                yield _led(together, partial(three, out, *self._baskets))
+            yield _led(also, partial(three, out, links.both, itself))
         elif links.directed:
             yield ["follows you"], partial(_linked, into)
             for last in (links.into, links.out):  # Those who link to the target say more.
@@ -165,10 +171,10 @@ class Reasons:
             yield _led("mutual friends", partial(two, out, links.both, links.both))
         if related := [f"related to {name}" for name in types]:
             yield related, partial(_related, events, partial(two, events.rows, ties, ties))
-            yield related, partial(_related, events, partial(three, events.rows, ties))
+            yield related, partial(_related, events, partial(three, events.rows, ties, itself))
         yield from self._by_values(viewers, "direct")
         if not links.bipartite:
-            yield _led("wider circle", partial(three, out, links.both))
+            yield _led("wider circle", partial(three, out, links.both, itself))
         yield from self._by_values(viewers, "of_own", "of_peers")
         far = "related to yours" if links.bipartite else "wider circle"
         yield _led(far, partial(leading_nodes.by_any_walk, sight, out, ties))
@@ -195,6 +201,10 @@ class Reasons:
                 ["people like you"] * len(phrases) if way == "of_peers" else phrases,
                 partial(test, way),
             )
+
+    @cached_property
+    def _baskets(self) -> Baskets | None:
+        return Baskets.of(self._links)
 
     @cached_property
     def _itself(self) -> Adjacency:

@@ -27,6 +27,9 @@ class Claims:
                 self.out[a].add(b)
                 self.into[b].add(a)
                 self.recent[b] |= {a} if cut < np.inf and events.time[at] >= cut else set()
+        self.baskets = defaultdict(set)
+        for user, item, time in zip(*events[:2], events.time, strict=True) if cut < np.inf else ():
+            self.baskets[item].add((user, time))
         self.both = {node: self.out[node] | self.into[node] for node in range(self.n)}
         for name in graph.context.keys() - {REJECTED}:
             for a, b in zip(*graph.context[name][:2], strict=True):
@@ -85,6 +88,11 @@ class Claims:
             case ["mutual", "followers"]:
                 return each(into[u], lambda a: a in into[v])
             case ["bought", "together"]:
+                seen_baskets = {basket for basket in self.baskets[v] if basket[0] in seen}
+                return self.graph.bipartite and each(
+                    out[u], lambda a: self.baskets[a] & seen_baskets
+                )
+            case ["also", "bought"]:
                 return self.graph.bipartite and each(out[u], lambda a: both[a] & both[v] & seen)
             case ["wider", "circle"] | ["related", "to", "yours"]:
                 return each(out[u], reaches)
@@ -116,7 +124,9 @@ def typed_graph(kind, n=900):
     rows = [*zip(source, target, types, strict=True)]
     rows += [(node, hub, "LINK") for hub in (0, 1) for node in range(hub, n - 200, 1 + 9 * hub)]
     edges = pd.DataFrame(rows, columns=["source", "target", "type"])
-    edges = edges.assign(at=rng.random(len(edges)), stars=rng.integers(20, size=len(edges)))
+    edges = edges.assign(
+        at=rng.random(len(edges)).round(1), stars=rng.integers(20, size=len(edges))
+    )
     keys, edges["target"] = np.arange(n * (1 + shop)), edges.target + n * shop
     nodes = pd.DataFrame({"city": [f"c{key % 10}" if key % 3 else None for key in keys]})
     if shop:
@@ -147,7 +157,7 @@ SOCIAL = {"mutual friends", "wider circle", "same in_club"}
     [
         ("", SOCIAL),
         ("directed", SOCIAL | {"follows you", "mutual followers"}),
-        ("bipartite", {"bought together", "related to yours"}),
+        ("bipartite", {"bought together", "also bought", "related to yours"}),
     ],
 )
 def test_every_reason_is_true_of_what_the_source_may_see(kind, further):
@@ -181,14 +191,31 @@ def test_the_most_telling_come_first():
     assert why(graph, "u", "v") == ("mutual friends", ["c", "d", "b"])
     baskets = {"u": "abc", "1": "abv", "2": "bv", "3": "a", "4": "c"}
     shop = graph_of([(user, item) for user in baskets for item in baskets[user]], bipartite=True)
-    assert why(shop, "u", "v") == ("bought together", ["b", "a"])
+    assert why(shop, "u", "v") == ("also bought", ["b", "a"])
+
+
+@pytest.mark.parametrize("basket", ["time", "group"])
+def test_bought_together_takes_one_basket_of_a_user_who_may_be_seen(basket):
+    rows = ["ua1", "ub1", "xa2", "xv2", "xb3", "xw4", "yb4", "yv5"]  # user, item, basket
+    rows = [(user, item, int(number)) for user, item, number in rows]
+    shop = graph_of(rows, basket, bipartite=True, **{basket: basket})
+    assert why(shop, "u", "v") == ("bought together", ["a"])
+    assert why(shop, "u", "w") == ("also bought", ["a", "b"])
+    block = {"source": ["x"], "target": ["u"], "target_label": "source"}
+    tenants = pd.Series([key == "x" for _, key in shop.keys.index], shop.keys.index)
+    for rule in ({"exclude": pd.DataFrame(block)}, {"within": tenants}):
+        assert why(shop.with_rules(**rule), "u", "v") == ("also bought", ["b"])
 
 
 def test_a_rare_item_is_found_behind_a_hub():
     crowd = [(user, "hub") for user in range(6000)]
     shop = graph_of([*crowd, (5999, "rare"), (6000, "rare")], bipartite=True)
+    assert why(shop, 0, "rare") == ("also bought", ["hub"])
+    assert why(shop, 6000, "hub") == ("also bought", ["rare"])
+    rows = [(user, item, 1) for user in range(5999) for item in ("hub", "bag")]
+    rows += [(5999, "hub", 1), (5999, "rare", 1), (6000, "rare", 1)]
+    shop = graph_of(rows, "time", time="time", bipartite=True)
     assert why(shop, 0, "rare") == ("bought together", ["hub"])
-    assert why(shop, 6000, "hub") == ("bought together", ["rare"])
 
 
 def test_the_type_that_converts_best_is_named():
@@ -216,7 +243,7 @@ def test_a_stranger_gets_the_reasons_of_a_member_with_the_same_rows():
     stranger = Viewers(sight, Adjacency(np.arange(2), np.array([a])), nobody, events, nobody)
     for viewers in (stranger, reasons.members):
         columns = reasons.columns(viewers, row, np.array([b, c]))
-        assert list(columns["reason"]) == ["viewed", "bought together"]
+        assert list(columns["reason"]) == ["viewed", "also bought"]
         assert list(columns["because"]) == [[], ["a"]]
 
 

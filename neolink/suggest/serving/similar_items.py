@@ -24,13 +24,14 @@ from neolink.checks import MAX_K, check_count
 from neolink.errors import InputError
 from neolink.graph import Graph, links_of
 from neolink.graph.attribute_encoding import encode
+from neolink.graph.baskets import basket_numbers
 from neolink.graph.context import REJECTED
 from neolink.graph.links import Adjacency, pair_ids, scramble
 from neolink.graph.quotas import Quotas
 from neolink.graph.rules import Rules
 from neolink.pairs.best_pairs import ScoredPairs, join, ranks
 from neolink.pairs.pair_groups import split_nodes
-from neolink.pairs.pair_reasons import FILLER
+from neolink.pairs.pair_reasons import FILLER, OF_PURCHASES
 from neolink.pairs.quota_lists import Queue, deepened_lists
 from neolink.pairs.ranking_heuristics import target_finder
 from neolink.pairs.top_targets_by_walk import walk_scores
@@ -44,9 +45,7 @@ _OLDEST = 0.25  # what the oldest event counts, beside the newest
 # These bound the work for one item. The strongest stay.
 _MOST_SETS_OF_AN_ITEM, _MOST_ITEMS_OF_A_SET = 2000, 500
 _BEST_FILLER = 1e-4  # Popular items fill a list, but must not sway the sum over a basket.
-# The reasons of a basket and of a history.
-_OF_PURCHASES = "bought together", "also bought"
-_OF_ARROWS = "linked together", "mutual followers"
+_OF_ARROWS = "linked together", "mutual followers"  # `OF_PURCHASES`, in a directed graph
 
 
 class _Sets(NamedTuple):
@@ -102,9 +101,8 @@ def _kinds(graph: Graph) -> Iterator[_Sets]:
     events = rules.inside_tenants(graph.links).events
     user, item = events.source, events.target
     recency = _recency(events.time, rules.tenant[item])
-    together, also = _OF_PURCHASES if graph.bipartite else _OF_ARROWS
-    if (basket := events.time if events.group is None else events.group) is not None:
-        basket = pd.factorize(pair_ids(user, pd.factorize(basket)[0]))[0]
+    together, also = OF_PURCHASES if graph.bipartite else _OF_ARROWS
+    if (basket := basket_numbers(events)) is not None:
         yield _sets(together, _BASKET, basket, item, rules, recency)
     yield _sets(also, _HISTORY, user, item, rules, recency)
 
