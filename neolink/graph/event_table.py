@@ -16,7 +16,7 @@ from neolink.graph.context import REJECTED, Context
 from neolink.graph.edge_types import EdgeSchema, type_codes
 from neolink.graph.event_index import EventIndex
 from neolink.graph.graph import Graph
-from neolink.graph.id_sets import distinct
+from neolink.graph.id_sets import among, distinct
 from neolink.graph.keys import ENDS, WHOLE_NUMBER, column, exact_keys
 from neolink.graph.links import Events, Links
 
@@ -86,18 +86,31 @@ class EventReader:
         source_labels, target_labels = (self._labels(table, end) for end in ENDS)
         source = self._find(source_keys, "source", source_labels)
         target, usable = np.full(len(table), -1, np.int32), np.ones(len(table), bool)
-        by_type = self._rows_by_type(table, found)
+        by_type, to_node = self._rows_by_type(table, found), np.ones(len(table), bool)
         for name, rows in by_type.items():
             labels = None if target_labels is None else target_labels[rows]
             target[rows] = self._targets(name, target_keys[rows], labels)
-            usable[rows] = name in (None, REJECTED) or self._ends_of(name).from_sources
-        strangers = _number_strangers(source, usable, source_keys, source_labels)
+            if name is not None and name != REJECTED:
+                ends = self._ends_of(name)
+                usable[rows], to_node[rows] = ends.from_sources, ends.side is not None
+        sources = None if sources is None else listed(sources)
+        unknown = target < 0
+        # A member's row may lead to a stranger who gets a list: a new friend, or someone followed.
+        received = unknown & to_node & (source >= 0) & (not self._graph.bipartite)
+        if received.any():
+            named = [key[-1] if isinstance(key, tuple) else key for key in sources or ()]
+            received &= target_keys.isin([*source_keys[source < 0], *named])
+            unknown &= ~received
+        strangers = _number_strangers(
+            (source, usable & (source < 0), source_keys, source_labels),
+            (target, received, target_keys, target_labels),
+        )
         faults = {
             "rows of a type that no source makes": ~usable,
-            "rows with an unknown target": usable & (target < 0),
-            "self-loops": usable & (target >= 0) & (source == target),
+            "rows with an unknown target": usable & unknown,
+            "self-loops": usable & ~unknown & (source == target),
         }
-        kept = usable & (target >= 0) & (source != target)
+        kept = usable & ~unknown & (source != target)
         events = Events(source, target, **self._details(table, found, by_type[None]))
         taken = {name: events.take(rows[kept[rows]]) for name, rows in by_type.items()}
         context = {
@@ -124,12 +137,14 @@ class EventReader:
 
         for name in types & graph.context.keys():
             if len((old := earlier(name, graph.context[name])).source):
-                context[name] = _joined(old, context[name]) if name in context else old
-        links = _joined(earlier(None, graph.links.events._replace(group=None)), new.links)
-        return new._replace(links=links, context=context)
+                context[name] = _joined(old, context[name], False) if name in context else old
+        old = earlier(None, graph.links.events._replace(group=None))
+        return new._replace(links=_joined(old, new.links, not graph.directed), context=context)
 
     def _keys(self, table: pd.DataFrame, name: Any) -> pd.Index:
         keys = exact_keys(column(table, name))
+        if keys.dtype == object and not all(map(pd.api.types.is_hashable, keys)):
+            raise InputError(f"A cell of the events' column {name!r} must hold a single key.")
         if keys.hasnans:
             raise InputError(f"{keys.isna().sum():,} events have no key in the column {name!r}.")
         return keys
@@ -246,8 +261,8 @@ class EventReader:
         places = np.linspace(0, len(order) - 1, min(len(order), _SAMPLED_TIMES)).astype(int)
         return links.keep(order[places])
 
-    def _asked(self, sources: Any, strangers: pd.Index) -> np.ndarray:
-        keys, given = self._graph.keys, listed(sources)
+    def _asked(self, given: list[Any], strangers: pd.Index) -> np.ndarray:
+        keys = self._graph.keys
         nodes = keys.find(given)
         unknown = [given[place] for place in np.flatnonzero(nodes < 0)]
         number = {key: place - len(strangers) for place, key in enumerate(strangers)}
@@ -262,20 +277,33 @@ class EventReader:
 
 
 def _number_strangers(
-    source: np.ndarray, usable: np.ndarray, keys: pd.Index, labels: np.ndarray | None
+    *ends: tuple[np.ndarray, np.ndarray, pd.Index, np.ndarray | None],
 ) -> pd.Index:
-    """Replace each -1 in `source`, and give the strangers' keys in their order."""
-    unknown = usable & (source < 0)
-    given = keys[unknown]
-    if labels is not None:
-        given = pd.MultiIndex.from_arrays([labels[unknown], given])
+    """Each end has numbers, the rows in which to replace those, keys and labels. Gives the
+    strangers' keys in their order."""
+    ends = tuple(end for end in ends if end[1].any()) or ends[:1]
+    parts = [keys[rows] for _, rows, keys, _ in ends]
+    given = parts[0] if len(parts) == 1 else exact_keys([key for part in parts for key in part])
+    if any(labels is not None for *_, labels in ends):
+        named = [[""] * rows.sum() if each is None else each[rows] for _, rows, _, each in ends]
+        given = pd.MultiIndex.from_arrays([np.concatenate(named), given])
     codes, strangers = given.factorize(sort=True)
-    source[unknown] = codes - len(strangers)
+    for (numbers, rows, *_), own in zip(ends, np.split(codes, [len(parts[0])]), strict=False):
+        numbers[rows] = own - len(strangers)
     return strangers
 
 
-def _joined(old: Any, new: Any) -> Any:
-    """Two `Events`, or two `Context`s, end to end. Only the old may lack their times."""
+def _joined(old: Any, new: Any, undirected: bool) -> Any:
+    """Two `Events`, or two `Context`s, end to end. Only the old may lack their times.
+
+    The last clicks may reach back into the graph, so a row with an old pair and time is dropped.
+    """
+    if old.time is not None and (then := among(old.time, np.sort(new.time))).any():
+        fields = (each[then].tolist() for each in (old.source, old.target, old.time))
+        known = set(zip(*fields, strict=True))
+        ends = np.sort(new[:2], axis=0) if undirected else np.array(new[:2])
+        rows = zip(*ends.tolist(), new.time.tolist(), strict=True)
+        new = new.take(np.array([row not in known for row in rows], bool))
     columns = [
         None
         if later is None

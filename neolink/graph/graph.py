@@ -27,6 +27,7 @@ from neolink.graph.keys import (
 from neolink.graph.links import Adjacency, Events, Links, pair_ids, split_pair_ids
 from neolink.graph.quotas import Quotas, column_values, context_values
 from neolink.graph.rules import Rules
+from neolink.graph.stranger_rules import StrangerRules
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -50,6 +51,7 @@ class Graph:
     # A node file's own text, for columns whose type merges values such as 1.1 and 1.10.
     node_text: Mapping[str, pd.Series] = field(default_factory=dict)
     quotas: Quotas | None = None  # the rule `max_per`, which is on lists and not on pairs
+    stranger_rules: StrangerRules = field(default_factory=StrangerRules)
 
     @classmethod
     def from_edges(
@@ -249,13 +251,14 @@ class Graph:
         Only `sources` get lists, and only `targets` appear in them. A pair in `exclude` is never
         suggested in either direction; one in `dismissed`, not from its source to its target.
         `within` is a column of `nodes`, or a Series by key, whose value both ends must share: a
-        node without one takes no part. Keys that are not in the graph are ignored.
+        node without one takes no part. A key that is not in the graph counts only when it comes
+        with `events`.
 
         With `max_per={"category": 3}`, at most three entries of a list share a value of that column
         of `nodes`, or are tied to the same thing by that type of context.
         """
         gets_list, appears, tenant, banned, blocked, has_tenant = self.rules
-        numbers = np.arange(self.n_nodes)
+        numbers, strangers = np.arange(self.n_nodes), self.stranger_rules
         if sources is not None:
             gets_list = gets_list & np.isin(numbers, self.keys.find(sources, "source"))
         if targets is not None:
@@ -266,19 +269,22 @@ class Graph:
             # Numbered first, since the gaps that aligning leaves would round large integers.
             numbered = pd.DataFrame({"code": pd.factorize(shared)[0]}, shared.index)
             codes = _align(numbered, self.keys)["code"].fillna(-1).to_numpy(np.int64)
+            strangers = strangers.within(self.keys, numbered["code"], codes)
             has_tenant = has_tenant & (codes >= 0)
             gets_list, appears = gets_list & has_tenant, appears & has_tenant
             tenant = pd.factorize(tenant.astype(np.int64) << 32 | codes + 1)[0].astype(np.int32)
         if dismissed is not None:
-            banned = banned.with_pairs(self._ruled_out(dismissed))
+            pairs, unsettled = self._ruled_out(dismissed)
+            banned, strangers = banned.with_pairs(pairs), strangers.dismissing(self.keys, unsettled)
         if exclude is not None:
-            blocks = (pairs := self._ruled_out(exclude), pairs[::-1])
+            pairs, unsettled = self._ruled_out(exclude)
+            blocks, strangers = (pairs, pairs[::-1]), strangers.blocking(self.keys, unsettled)
             banned, blocked = banned.with_pairs(*blocks), blocked.with_pairs(*blocks)
         quotas = self.quotas
         for name, most in check_limits("max_per", {} if max_per is None else max_per).items():
             quotas = (quotas or Quotas.none(self.n_nodes)).adding(self._values_of(name), most)
         rules = Rules(gets_list, appears, tenant, banned, blocked, has_tenant)
-        return replace(self, rules=rules, quotas=quotas)
+        return replace(self, rules=rules, quotas=quotas, stranger_rules=strangers)
 
     def _values_of(self, name: str) -> sp.csr_array:
         if name in self.nodes.columns:
@@ -289,12 +295,14 @@ class Graph:
             raise unknown_name("node column or context type for max_per", name, known)
         return context_values(self.context[name], self.n_nodes)
 
-    def _ruled_out(self, pairs: Pairs) -> tuple[np.ndarray, np.ndarray]:
+    def _ruled_out(self, pairs: Pairs) -> tuple[tuple[np.ndarray, np.ndarray], pd.DataFrame]:
+        """The pairs of nodes, and the rows to search for strangers."""
         frame = pair_frame(pairs)
         source, target = self.keys.find_pairs(frame)
-        if len(source) < len(frame):
-            self.keys.count_known(frame)  # Refuses swapped columns and respelt keys.
-        return source, target
+        if len(source) == len(frame):
+            return (source, target), frame[:0]
+        self.keys.count_known(frame)  # Refuses swapped columns and respelt keys.
+        return (source, target), frame
 
     def with_history(self, links: Links, context: Mapping[str, Context]) -> "Graph":
         """The same nodes with other links and context: how a split hides some.

@@ -68,7 +68,7 @@ class Keys:
     """
 
     def __init__(self, kinds: Mapping[str, pd.Index], item_labels: Sequence[str] = ()):
-        self.kinds = dict(kinds)
+        self.kinds, self.item_labels = dict(kinds), tuple(item_labels)
         self._starts = np.cumsum([0, *map(len, self.kinds.values())])
         users = [label for label in kinds if label not in item_labels]
         self._labels = {"source": users, "target": list(item_labels) or users}

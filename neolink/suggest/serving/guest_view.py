@@ -12,10 +12,11 @@ import numpy as np
 import pandas as pd
 
 from neolink.graph.context import REJECTED
-from neolink.graph.event_index import rows_of
+from neolink.graph.event_index import rows_from, rows_of
 from neolink.graph.event_table import NewEvents
 from neolink.graph.id_sets import among, distinct
 from neolink.graph.link_lookup import are_linked
+from neolink.graph.links import Adjacency, pair_ids
 from neolink.pairs.common_neighbor_scores import overlaps_without
 from neolink.pairs.leading_nodes import Sight
 from neolink.pairs.pair_reasons import Viewers
@@ -36,13 +37,14 @@ class GuestView(ViewerGraph):
         self.nodes = nodes = new.sources
         is_member, node = nodes >= 0, np.maximum(nodes, 0)
 
-        self._stranger_tenants = self._tenants_of_targets(new)
+        self._stranger_tenants = self._tenants_of_strangers(new)
         self._tenant = tenant = self._tenant_of(nodes)
+        dismissals, blocks = members.stranger_rules.bans(self._strangers.get_level_values(-1))
         self.rules = rules._replace(
             sources=np.where(is_member, rules.sources[node], tenant >= 0),
             tenant=np.maximum(tenant, 0),
-            banned=rows_of(rules.banned, nodes),
-            blocked=rows_of(rules.blocked, nodes),
+            banned=self._rows_with(rules.banned, dismissals + blocks),
+            blocked=self._rows_with(rules.blocked, blocks),
         )
         without_list = {
             "sources with no tenant": tenant < 0,
@@ -138,22 +140,34 @@ class GuestView(ViewerGraph):
         strangers, asked = self._events.strangers, self.nodes[self.nodes < 0]
         return strangers if len(asked) == len(strangers) else strangers.take(asked)
 
+    def _rows_with(self, of_members: Adjacency, of_strangers: list[np.ndarray]) -> Adjacency:
+        """The strangers have the first rows, so their pair ids fit as they are."""
+        rows = rows_of(of_members, self.nodes)
+        if not of_strangers:
+            return rows
+        return rows_from(len(self.nodes), pair_ids(*rows.pairs()), *of_strangers)
+
     def _history_of(self, events: NewEvents, prepared: PreparedGraph) -> History:
         rows = len(self.nodes), self.nodes
         return History(events.links, events.context, self.links, prepared.clock, *rows)
 
-    def _tenants_of_targets(self, new: NewEvents) -> np.ndarray:
-        """For each stranger, the one that all of the nodes among its targets have, or -1."""
+    def _tenants_of_strangers(self, new: NewEvents) -> np.ndarray:
+        """For each, the one that all of the nodes in its rows have, unless the rules give it
+        another. Or else -1."""
         count = len(new.strangers)
+        rules, keys = self._members.stranger_rules, new.strangers.get_level_values(-1)
+        some_node = np.zeros(count, np.int32)
         if not self._members.has_tenants:
-            return np.zeros(count, np.int32)
+            return rules.may_join(keys, some_node) - np.int32(1)
         of_nodes = self.reasons.members.sight.tenant_of_node
         least, most = np.full(count, len(of_nodes), np.int32), np.full(count, -1, np.int32)
-        for source, target in (new.links[:2], *(each[:2] for each in new.context.values())):
-            rows = (source < 0) & (target < len(of_nodes))
-            np.minimum.at(least, source[rows], of_nodes[target[rows]])
-            np.maximum.at(most, source[rows], of_nodes[target[rows]])
-        return np.where(least == most, most, np.int32(-1))
+        for ends in (new.links[:2], *(each[:2] for each in new.context.values())):
+            stranger, node = np.minimum(*ends), np.maximum(*ends)
+            rows = (stranger < 0) & (node < len(of_nodes))
+            np.minimum.at(least, stranger[rows], of_nodes[node[rows]])
+            np.maximum.at(most, stranger[rows], of_nodes[node[rows]])
+            some_node[stranger[rows]] = node[rows]
+        return np.where((least == most) & rules.may_join(keys, some_node), most, np.int32(-1))
 
     def _tenant_of(self, nodes: np.ndarray) -> np.ndarray:
         """Or -1 for none. Any tenant will do for a thing."""

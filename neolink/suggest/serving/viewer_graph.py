@@ -27,7 +27,7 @@ class ViewerGraph:
         # A copy, since what is prepared for a graph must not keep that graph alive.
         self._graph, self._by_popularity = replace(graph), by_popularity
         self._prepared: dict[bool, PreparedGraph] = {}
-        self.event_reader = EventReader(self._graph)
+        self.event_reader, self.stranger_rules = EventReader(self._graph), graph.stranger_rules
         self.all_links, self.links = links, rules.inside_tenants(links)
         self.has_tenants = bool(rules.tenant.any() or not rules.has_tenant.all())
         self.has_blocks = rules.blocked.degrees > 0

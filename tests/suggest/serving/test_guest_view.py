@@ -190,7 +190,7 @@ def test_the_last_click_leads():
         for first, last in ((10, 70), (70, 10)):
             clicks = frame([(user, f"i{first}", 200), (user, f"i{last}", None)], "time")
             best = model.suggest(graph, 1, events=clicks).iloc[0]
-            assert (best.target, best.reason) == (f"i{last + 1}", "bought together")
+            assert (best.target, best.reason) == (f"i{last + 1}", "also bought")
             assert f"i{last}" in best.because
 
 
@@ -209,6 +209,55 @@ def test_a_member_learns_of_a_row_in_which_it_is_the_target():
     lists = model.suggest(graph, 300, events=frame([(1, 2)]), sources=[2])
     assert set(lists.source) == {2}
     assert lists.set_index("target").reason[1] == "follows you"
+
+
+def test_a_stranger_may_be_at_either_end_of_its_rows(graph, model):
+    rows = [("new", "node-010"), ("new", "node-020")]
+    usual = model.suggest(graph, events=frame(rows))
+    for given in ([rows[0], rows[1][::-1]], [row[::-1] for row in rows]):
+        lists = model.suggest(graph, events=frame(given), sources=["new"])
+        pd.testing.assert_frame_equal(lists, usual)
+        assert lists.attrs["left_out"] == {}
+    graph, model = towns()
+    lists = model.suggest(graph, 300, events=frame([(900, 1), (2, 900), (900, 901), (901, 3)]))
+    assert lists.attrs["left_out"] == {"rows with an unknown target": 1}
+    assert lists.set_index(["source", "target"]).reason[900, 2] == "follows you"
+
+
+def test_rows_that_the_graph_has_already_count_once():
+    graph, model = shop()
+    lists = model.suggest(graph, events=SHOP[SHOP.user == "u007"])
+    pd.testing.assert_frame_equal(lists, model.suggest(graph, sources="u007"), rtol=1e-3)
+
+
+def test_rules_that_name_a_stranger_hold(graph, model):
+    events = frame([("new", "node-010"), ("new", "node-020"), ("other", "node-020")])
+    first, second, third = model.suggest(graph, 3, events=events[:2]).target
+    blocks = [(first, "new"), ("new", "node-010"), ("new", second)]
+    ruled = graph.with_rules(exclude=iter(blocks)).with_rules(dismissed=[("new", third)])
+    lists = model.suggest(ruled, 300, events=events).groupby("source")
+    ours = lists.get_group("new")
+    assert set(graph.keys.index) - set(ours.target) == {first, second, third, *events.target}
+    assert set(ours.because.explode().dropna()) == {"node-020"}
+    assert len(lists.get_group("other")) == 299
+
+    for sides in (np.zeros(300), np.arange(300) % 2):
+        tenants = pd.concat([pd.Series(sides, graph.keys.index), pd.Series({"new": 1, "other": 0})])
+        lists = model.suggest(graph.with_rules(within=tenants), events=events)
+        assert set(lists.source) == {"other"}
+        assert lists.attrs["left_out"] == {"sources with no tenant": 1}
+
+
+def test_a_new_shopper_keeps_its_dismissals_and_blocks():
+    graph, model = shop()
+    blocks = frame((user, "new") for user in SHOP.user[SHOP.item == "i10"])
+    blocks = pd.concat([blocks, frame([("u000", f"u{user:03}") for user in range(1, 99)])])
+    ruled = graph.with_rules(
+        dismissed=[("new", "i11")], exclude=blocks.assign(target_label="source")
+    )
+    lists = model.suggest(ruled, 500, events=frame([("new", "i10")]))
+    assert len(lists) == N_ITEMS - 2 and "i11" not in set(lists.target)
+    assert "also bought" not in set(lists.reason)
 
 
 def test_dislikes_and_links_are_not_suggested():
@@ -304,6 +353,7 @@ def test_an_empty_table_gives_an_empty_table(graph, model):
     [
         ([("a", "b")], None, "must be a pandas DataFrame"),
         (pd.DataFrame({"source": [1]}), None, "no column 'target'"),
+        (frame([(1, [2, 3])]), None, "must hold a single key"),
         (frame([(None, 2)]), None, "1 events have no key"),
         (frame([(1, 2, "BOUGHT")], "type"), None, "Choose from 'FOLLOWS', 'LIVES_IN'"),
         (frame([("1", 2)]), None, "source '1', which the graph spells 1"),
