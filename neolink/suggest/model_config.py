@@ -59,9 +59,10 @@ class ModelConfig:
         tenant = graph.rules.tenant
         inside = tenant.any() and np.sum(tenant[links.source] == tenant[links.target])
         dated = links.time is not None
-        longest_walk = (5 if sparse else 3) if large else LONGEST_WALK if sparse else 5
-        items = links.bipartite * (links.n - links.n_users)  # The more, the less a screen can tell.
         tokens, events = _roles_of_types(graph)
+        longest_walk = (5 if sparse else 3) if large else LONGEST_WALK if sparse else 5
+        if links.bipartite and (dated or events or not sparse):  # Nearer signs say it all.
+            longest_walk = 3
         context = {**graph.context, **as_pair_events(graph.context, links)}
         return cls(
             kind=graph.kind,
@@ -71,11 +72,11 @@ class ModelConfig:
             context=tokens,
             attributes=(),
             include_linked=bool(include_linked) and repeated,
-            longest_walk=3 if links.bipartite and (dated or not sparse) else longest_walk,
+            longest_walk=longest_walk,
             visits=8_000 if large else 16_000,
             item_neighbors=20 if large else 50,
             overlap_walks=graph.kind == "undirected" and not large,
-            shortlist_size=30 if large else 80 if dated else int(np.clip(items // 400, 50, 100)),
+            shortlist_size=_shortlist_size(links, large, bool(events)),
             lift_tail=True,
             by_tenant=bool(2 * inside > len(links)),
             static_context=tuple(name for name in tokens if _is_static(context[name], links)),
@@ -128,6 +129,17 @@ class ModelConfig:
                 f"The model was fitted with {' and '.join(lacking)}, which this graph lacks. "
                 "Read the graph as it was read then, or fit a new model."
             )
+
+
+def _shortlist_size(links: Links, large: bool, has_events: bool) -> int:
+    """The screen tells less among many items, and less of the future than of a missing link. A
+    source's own views take up places too."""
+    if large:
+        return 50 if has_events else 30
+    long_pasts = len(links) >= 10 * links.n_users
+    dated = links.time is not None
+    least = 80 if has_events or (dated and long_pasts) else 60 if dated else 50
+    return int(np.clip(links.bipartite * (links.n - links.n_users) // 400, least, 100))
 
 
 def _roles_of_types(graph: Graph) -> tuple[tuple[str, ...], tuple[str, ...]]:

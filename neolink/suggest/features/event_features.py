@@ -17,7 +17,7 @@ from neolink.suggest.features.hop_names import (
 )
 from neolink.suggest.features.sparse_walks import BY_DEGREE, COUNT
 
-_SECOND_ORDER = (("next", "before"), ("before", "next"))
+_SECOND_ORDER = (("next", "next"), ("next", "before"), ("before", "next"))
 
 
 def order_scores(walks: Walks, pairs: BatchPairs) -> dict[str, np.ndarray]:

@@ -36,10 +36,7 @@ def meta_paths(hops: Collection[str], bipartite: bool) -> list[MetaPath]:
     recent = [name for name in ("newest out", "newest") if name in hops] or recent
     paths += [MetaPath("recent links of peers", out, opposite(out), hop, False) for hop in recent]
     if ANY in hops:
-        paths += [
-            MetaPath("context peers", ANY, ANY_REVERSED, ANY, not bipartite),
-            MetaPath("context peers' links", ANY, ANY_REVERSED, out, False),
-        ]
+        paths.append(MetaPath("context peers", ANY, ANY_REVERSED, out, not bipartite))
     if "to tokens" in hops:
         paths += [
             MetaPath("content peers", "to tokens", "from tokens", out, True),

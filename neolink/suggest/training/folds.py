@@ -24,7 +24,7 @@ HOLDOUT_SHARE = 0.04
 
 _TRAINING_SOURCES = 12_000
 _MOST_TRAINING_USERS = 20_000
-_HELD_OUT_SOURCES = 3_000
+HELD_OUT_SOURCES = 3_000
 _MOST_FOLDS = 16
 _MOST_DATED_FOLDS = 8
 _MOST_HELD_OUT_FOLDS = 6
@@ -53,7 +53,8 @@ def make_folds(
     most_held_out: int = _MOST_HELD_OUT_FOLDS,
 ) -> list[Fold]:
     graph = replace(graph, rules=config.training_rules(graph.links, graph.rules))
-    events = len(graph.links.events.source) + sum(len(each[0]) for each in graph.context.values())
+    context = sum(len(each.source) for each in graph.context.values())
+    events = len(graph.links.events.source) + context // 2  # Context costs less to prepare.
     affordable = _EVENTS_IN_ALL_FOLDS // max(events, 1)
     most = min(max(affordable, 2), _MOST_FOLDS)
     if config.dated:
@@ -100,7 +101,7 @@ def _over_time(
     elif config.types_of_interest and newest == time.min():  # An import, and a few days since.
         middle = time_cut(graph, np.mean(time > newest) / 2)
         windows, newest = {middle: np.inf} | ({newest: middle} if newest < middle else {}), middle
-    each = 2 * _TRAINING_SOURCES // (len(windows) + 2)
+    each = 2 * _TRAINING_SOURCES // (len(windows) + 1)
     for cut, until in windows.items():
         split = hide_after(graph, cut, until, include_linked=config.include_linked)
         sources = _with_few_newcomers(split, config, each, rng)
@@ -124,15 +125,16 @@ def _at_random(
     units = hiding_units(graph.links, config.include_linked)
     draw = rng.random(units.max(initial=-1) + 1)
     held: list[Fold] = []
-    while len(held) < most_held_out and _size(held) < _HELD_OUT_SOURCES:
+    while len(held) < most_held_out and _size(held) < HELD_OUT_SOURCES:
         hidden = draw // HOLDOUT_SHARE == len(held)
         split = _hide(graph, config, hidden[units], HOLDOUT_SHARE, rng)
-        sources = sample(_with_hidden_links(split), _HELD_OUT_SOURCES, rng)
+        sources = sample(_with_hidden_links(split), HELD_OUT_SOURCES, rng)
         held.append(Fold(split, sources, held_out=True, before_holdout=False))
     reserved = HOLDOUT_SHARE * len(held)
     others: list[Fold] = []
     # A user's list has fewer features, and fewer of the lists hold a hit.
     wanted = int(np.clip(0.6 * graph.links.n_users, _TRAINING_SOURCES, _MOST_TRAINING_USERS))
+    wanted *= 1 + bool(config.types_of_interest)  # There is much more to learn.
     while len(others) < most - len(held) and _size(others) < wanted:
         hidden = (draw >= reserved) & (rng.random(len(draw)) < HIDDEN_SHARE / (1 - reserved))
         split = _hide(graph, config, hidden[units], HIDDEN_SHARE, rng)

@@ -31,7 +31,7 @@ from neolink.suggest.features.prepared_graph import PreparedGraph
 from neolink.suggest.ranker import Ranker, bounded_heuristic
 from neolink.suggest.scorers import UntrainedScorer
 from neolink.suggest.training.calibration import HEAD, Outcomes, calibrate
-from neolink.suggest.training.folds import Fold, is_active, sample
+from neolink.suggest.training.folds import HELD_OUT_SOURCES, Fold, is_active, sample
 
 K = 10
 MODEL = "model"
@@ -130,6 +130,7 @@ def validate(
 
 def _holdout(fold: Fold, prepared: PreparedGraph, folds: int, rng: np.random.Generator) -> _Holdout:
     """Sources with nothing to find calibrate too, since all of their suggestions are wrong."""
+    fold = fold._replace(sources=sample(fold.sources, HELD_OUT_SOURCES, rng))
     graph, has_hidden = fold.split.visible, fold.split.hidden.degrees > 0
     judged = sample(_linked_sources(fold), _JUDGED_SOURCES // folds, rng)
     others = np.flatnonzero(graph.rules.sources & ~has_hidden)

@@ -41,6 +41,7 @@ _SCREEN = Hyperparameters(units=0, penalty=300, epochs=4, least_steps=100)
 _SCORER = Hyperparameters(units=48, penalty=50, epochs=6, least_steps=300)
 # Windows in time overlap, and habits drift, so their examples are trusted less.
 _DATED_SCORER = _SCORER._replace(penalty=200, epochs=8, least_steps=700, hidden_penalty=0.7)
+_STEPWISE_SCORER = _DATED_SCORER._replace(penalty=70, least_steps=1000)  # where they do not overlap
 
 
 class TrainingTask(NamedTuple):
@@ -81,6 +82,8 @@ def fit_model(task: TrainingTask, runner: Runner) -> FittedModel:
         earlier += parts if fold.before_holdout else []
 
     full = _DATED_SCORER if folds[0].over_time else _SCORER
+    if folds[0].over_time and all(fold.held_out or fold.before_holdout for fold in folds):
+        full = _STEPWISE_SCORER
     brief = full._replace(epochs=full.epochs / 2, least_steps=full.least_steps // 2)
     jobs = [(earlier, brief), (examples if can_learn_from(earlier) else [], full)]
     held_out, threads = [each for each in prepared if each[0].held_out], _SharedThreads(runner)
