@@ -54,7 +54,7 @@ class ModelConfig:
         links = graph.links
         linked = np.count_nonzero(links.both.degrees)
         sparse = 2 * len(links) < _SPARSE_DEGREE * linked
-        large = (links.n_users or linked) > _LARGE_GRAPH_SOURCES
+        large = (links.n_users or int(linked)) > _LARGE_GRAPH_SOURCES
         repeated = bool(len(links) and np.ptp(links.repeats))
         tenant = graph.rules.tenant
         inside = tenant.any() and np.sum(tenant[links.source] == tenant[links.target])

@@ -42,6 +42,7 @@ class Hyperparameters(NamedTuple):
     epochs: float
     least_steps: int
     hidden_penalty: float = 0.3  # as a share of `penalty`
+    most_penalty_per_list: float = np.inf
     listwise: bool = True  # else each row has its own logistic loss
 
 
@@ -98,7 +99,7 @@ def train(examples: Examples, settings: Hyperparameters, seed: int) -> Network:
     padding = offsets >= lengths[:, None]
     places = np.where(padding, 0, (np.cumsum(lengths) - lengths)[:, None] + offsets)
     goals = ((hits[places] & ~padding) * weights[:, None]).astype(np.float32)
-    decay = settings.penalty * _LISTS_PER_STEP / count
+    decay = min(settings.penalty / count, settings.most_penalty_per_list) * _LISTS_PER_STEP
 
     flat = np.zeros((units + 1) * (width + 2), np.float32)
     inner, bias, outer = _views(flat, width)

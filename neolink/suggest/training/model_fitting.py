@@ -41,7 +41,6 @@ _SCREEN = Hyperparameters(units=0, penalty=300, epochs=4, least_steps=100)
 _SCORER = Hyperparameters(units=48, penalty=50, epochs=6, least_steps=300)
 # Windows in time overlap, and habits drift, so their examples are trusted less.
 _DATED_SCORER = _SCORER._replace(penalty=200, epochs=8, least_steps=700, hidden_penalty=0.7)
-_STEPWISE_SCORER = _DATED_SCORER._replace(penalty=70, least_steps=1000)  # where they do not overlap
 
 
 class TrainingTask(NamedTuple):
@@ -81,9 +80,7 @@ def fit_model(task: TrainingTask, runner: Runner) -> FittedModel:
         examples += (parts := _examples(fold, graph, screen, 1, runner))
         earlier += parts if fold.before_holdout else []
 
-    full = _DATED_SCORER if folds[0].over_time else _SCORER
-    if folds[0].over_time and all(fold.held_out or fold.before_holdout for fold in folds):
-        full = _STEPWISE_SCORER
+    full = _settings(folds, task.graph.bipartite)
     brief = full._replace(epochs=full.epochs / 2, least_steps=full.least_steps // 2)
     jobs = [(earlier, brief), (examples if can_learn_from(earlier) else [], full)]
     held_out, threads = [each for each in prepared if each[0].held_out], _SharedThreads(runner)
@@ -96,6 +93,16 @@ def fit_model(task: TrainingTask, runner: Runner) -> FittedModel:
         scorer = next(scorers)
     shares = importances(scorer, examples, rng)
     return FittedModel(task.config, replace(ranker, scorer=scorer), quality, shares, task.seed)
+
+
+def _settings(folds: list[Fold], bipartite: bool) -> Hyperparameters:
+    if not folds[0].over_time:
+        return _SCORER
+    settings = _DATED_SCORER
+    if all(fold.held_out or fold.before_holdout for fold in folds):  # These do not overlap.
+        settings = settings._replace(penalty=70, least_steps=1000)
+    # What a customer does next follows from a few strong signs, which even few lists show.
+    return settings._replace(most_penalty_per_list=0.1) if bipartite else settings
 
 
 class _SharedThreads(Runner):
