@@ -101,8 +101,9 @@ def _settings(folds: list[Fold], bipartite: bool) -> Hyperparameters:
     settings = _DATED_SCORER
     if all(fold.held_out or fold.before_holdout for fold in folds):  # These do not overlap.
         settings = settings._replace(penalty=70, least_steps=1000)
-    # What a customer does next follows from a few strong signs, which even few lists show.
-    return settings._replace(most_penalty_per_list=0.1) if bipartite else settings
+    if bipartite:  # What a customer does next follows from strong signs, which few lists show.
+        settings = settings._replace(most_penalty_per_list=0.1, hidden_penalty=0.2)
+    return settings
 
 
 class _SharedThreads(Runner):
