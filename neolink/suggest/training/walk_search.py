@@ -57,10 +57,12 @@ def find_walks(
     if split is None or not split.visible.context:
         return ()
     graph, (source, target) = split.visible, split.hidden_pairs()
-    chosen = rng.permutation(len(source))[:_LINKS]
-    source, target = source[chosen], target[chosen]
-    origin = np.tile(np.arange(len(source)), 1 + _DECOYS)
-    target = np.concatenate([np.roll(target, turn) for turn in range(1 + _DECOYS)])
+    # Each link's decoys are the targets of its neighbours in this order, and so of its own tenant.
+    shuffle = rng.permutation(len(source))
+    by_tenant = np.argsort(graph.rules.tenant[source[shuffle]], kind="stable")
+    order, chosen = shuffle[by_tenant], np.flatnonzero(by_tenant < _LINKS)
+    source, origin = source[order[chosen]], np.tile(np.arange(len(chosen)), 1 + _DECOYS)
+    target = np.concatenate([np.roll(target[order], turn)[chosen] for turn in range(1 + _DECOYS)])
     possible = np.flatnonzero(may_suggest(graph, source[origin], target, config.include_linked))
     is_link = possible < len(source)
     if is_link.all():

@@ -25,6 +25,13 @@ def walks_of(graph):
     return walk_search.find_walks(make_folds(graph, config, rng), config, rng)
 
 
+def test_the_walk_is_found_inside_many_tenants():
+    graph = shop()
+    number = graph.keys.index.get_level_values(-1).str[1:].astype(int)
+    tenants = pd.Series(number % 50, graph.keys.index)
+    assert ("all", ">IN", "<IN") in walks_of(graph.with_rules(within=tenants))
+
+
 def test_a_bot_that_views_one_page_again_and_again_costs_little_memory():
     bestseller = [(f"u{user}", "i0", type) for user in USERS[::2] for type in ("BOUGHT", "VIEWED")]
     graph = shop(*bestseller, *[("u1", "i0", "VIEWED")] * 5_000)
