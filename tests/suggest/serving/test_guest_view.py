@@ -189,8 +189,10 @@ def test_the_last_click_leads():
     for user in ("u007", "someone"):
         for first, last in ((10, 70), (70, 10)):
             clicks = frame([(user, f"i{first}", 200), (user, f"i{last}", None)], "time")
-            best = model.suggest(graph, 1, events=clicks).iloc[0]
-            assert (best.target, best.reason) == (f"i{last + 1}", "also bought")
+            best = model.suggest(graph, 2, events=clicks)
+            # Items come in runs of three, so both of the next two follow, and are equally likely.
+            assert set(best.target) == {f"i{last + 1}", f"i{last + 2}"}
+            assert set(best.reason) == {"also bought"}
             assert f"i{last}" in best.because
 
 
