@@ -193,7 +193,7 @@ def test_the_last_click_leads():
             # Items come in runs of three, so both of the next two follow, and are equally likely.
             assert set(best.target) == {f"i{last + 1}", f"i{last + 2}"}
             assert set(best.reason) == {"also bought"}
-            assert f"i{last}" in best.because
+            assert f"i{last}" in best.because[0]
 
 
 def test_a_stranger_with_only_a_home_gets_its_neighbours():
